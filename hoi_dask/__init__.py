@@ -1,0 +1,41 @@
+"""Persistence and inference of higher-order interactions, on Dask.
+
+Names load on first use, so that importing the package and `hoi-dask --help` are instant.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from bayes_this import InputError as InputError
+    from hoi_dask.lazy import lazy_features as lazy_features
+    from hoi_dask.lazy import lazy_hois as lazy_hois
+    from hoi_dask.pipeline import features as features
+    from hoi_dask.pipeline import persistence as persistence
+    from hoi_dask.runtime.result import Result as Result
+    from hoi_dask.runtime.result import open_result as open_result
+    from hoi_dask.simulation.events import simulate_events as simulate_events
+
+_HOMES = {
+    "InputError": "bayes_this",
+    "Result": "hoi_dask.runtime.result",
+    "features": "hoi_dask.pipeline",
+    "persistence": "hoi_dask.pipeline",
+    "simulate_events": "hoi_dask.simulation.events",
+    "lazy_features": "hoi_dask.lazy",
+    "lazy_hois": "hoi_dask.lazy",
+    "open_result": "hoi_dask.runtime.result",
+}
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'hoi_dask' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

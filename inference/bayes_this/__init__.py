@@ -1,0 +1,1 @@
+from bayes_this.errors import InputError as InputError

@@ -1,0 +1,4 @@
+from hoi_dask.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,168 @@
+"""CSV and TSV files, cut between rows so that tasks read their pieces in parallel."""
+
+import csv
+import io
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+from dask.delayed import Delayed, delayed
+
+from bayes_this import InputError
+from hoi_dask.events.block import Block, Layout, block_from_table, find_layout, require_layout
+from hoi_dask.events.formats.streams import is_compressed, open_input, wrong_encoding
+from hoi_dask.events.ids import TEXT
+from hoi_dask.options import Reading
+from hoi_dask.runtime import storage
+from hoi_dask.runtime.tasks import gather
+
+BLOCK_BYTES = 2**25
+SEPARATORS = ",;\t|"
+HEADER_BYTES, HEADER_LINES = 2**18, 50
+QUOTE, NEWLINE = b'"\n'
+
+
+@dataclass(frozen=True)
+class TextTable:
+    """A table whose UTF-8 text is at `url`, with its first row at byte `start`."""
+
+    source: str
+    url: str
+    separator: str
+    names: list[str]
+    layout: Layout
+    start: int
+    size: int
+    first_line: int
+
+
+class Stretch(NamedTuple):
+    """What a stretch of bytes holds. `cuts[q]` is the first row boundary in it, as a byte and a
+    count of lines, if q = 0 or 1 quotes are open where it starts."""
+
+    quotes: int
+    lines: int
+    cuts: list[tuple[int, int] | None]
+
+
+def read_delimited(files: Sequence[str], reading: Reading, scratch: str) -> list[Delayed]:
+    opening = [delayed(open_table)(url, f"{scratch}/{i}", reading) for i, url in enumerate(files)]
+    tables: list[TextTable] = gather("Reading headers", opening)
+    starts = [range(t.start, t.size * (t.size > BLOCK_BYTES), BLOCK_BYTES) for t in tables]
+    surveys = [
+        delayed(find_rows)(t.url, at) for t, own in zip(tables, starts, strict=True) for at in own
+    ]
+    stretches = iter(gather("Finding rows", surveys))
+    return [
+        delayed(read_events)(table, start, stop, line, reading)
+        for table, own in zip(tables, starts, strict=True)
+        for start, stop, line in _pieces(table, [next(stretches) for _ in own])
+    ]
+
+
+def open_table(source: str, scratch: str, reading: Reading) -> TextTable:
+    """Find the header: the first line that holds the columns we need."""
+    url = source
+    if is_compressed(source) or reading.encoding != Reading.encoding:
+        url = scratch
+        with open_input(source) as file, storage.open_file(url, "wb") as copy:
+            text = io.TextIOWrapper(file, reading.encoding, newline="")
+            while chunk := text.read(2**22):
+                copy.write(chunk.encode())
+    head = storage.read_bytes(url, 0, HEADER_BYTES)
+    if b"\0" in head:
+        raise wrong_encoding(source, reading.encoding)
+
+    lines, start, widest = head.splitlines(keepends=True)[:HEADER_LINES], 0, list[str]()
+    for number, line in enumerate(lines, 1):
+        start += len(line)
+        for separator in reading.separator or SEPARATORS:
+            cells = csv.reader(
+                [line.decode("utf-8-sig", "replace")], delimiter=separator, skipinitialspace=True
+            )
+            names = next(cells, [])
+            if isinstance(layout := find_layout(names, reading), Layout):
+                size = storage.file_sizes(url)[url]
+                return TextTable(source, url, separator, names, layout, start, size, number + 1)
+            widest = max(widest, names, key=len)
+    if len(widest) < 2:
+        raise InputError(
+            f"{source} has no header with several columns. If they are not separated by commas, "
+            "semicolons, tabs or bars, give --separator."
+        )
+    require_layout(widest, reading, source)
+    raise AssertionError("a line that passes was returned above")
+
+
+def find_rows(url: str, start: int) -> Stretch:
+    """A line break ends a row only outside quotes, that is, after an even number of them."""
+    text = np.frombuffer(storage.read_bytes(url, start, start + BLOCK_BYTES), np.uint8)
+    quotes, breaks = np.flatnonzero(text == QUOTE), np.flatnonzero(text == NEWLINE)
+    parity = quotes.searchsorted(breaks) % 2
+    firsts = [np.flatnonzero(parity == is_open)[:1].tolist() for is_open in (0, 1)]
+    cuts = [(start + int(breaks[at[0]]) + 1, at[0] + 1) if at else None for at in firsts]
+    return Stretch(len(quotes), len(breaks), cuts)
+
+
+def _pieces(table: TextTable, stretches: list[Stretch]) -> list[tuple[int, int, int]]:
+    """First byte, last byte and first line of each piece."""
+    starts, quotes, line = [(table.start, table.first_line)], 0, table.first_line
+    for index, stretch in enumerate(stretches):
+        if index and (cut := stretch.cuts[quotes % 2]):
+            starts.append((cut[0], line + cut[1]))
+        quotes, line = quotes + stretch.quotes, line + stretch.lines
+    stops = [start for start, _ in starts[1:]] + [table.size]
+    return [(start, stop, line) for (start, line), stop in zip(starts, stops, strict=True)]
+
+
+def read_events(table: TextTable, start: int, stop: int, line: int, reading: Reading) -> Block:
+    content = storage.read_bytes(table.url, start, stop) if stop > start else b"\n"
+    separator = re.escape(table.separator.encode())
+    if table.separator != " " and b' "' in content and re.search(separator + b' +"', content):
+        # Arrow takes a quote after a space for a letter.
+        content = re.sub(b'("[^"]*")|(' + separator + b') +(?=")', rb"\1\2", content)
+    skipped: list[int] = []
+    misfits: list[Any] = []
+
+    def skip_if_blank(row: Any) -> str:
+        if row.text.strip(f" \t\x1a{table.separator}"):
+            misfits.append(row)
+            return "error"
+        skipped.append(row.number - 1 - len(skipped))
+        return "skip"
+
+    def place(row: int) -> str:
+        return f"line {line + row + sum(at <= row for at in skipped)} of {table.source}"
+
+    try:
+        rows = pyarrow.csv.read_csv(
+            pa.py_buffer(content),
+            pyarrow.csv.ReadOptions(
+                column_names=table.names, use_threads=False, block_size=len(content) + 1
+            ),
+            pyarrow.csv.ParseOptions(
+                delimiter=table.separator,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=skip_if_blank,
+            ),
+            pyarrow.csv.ConvertOptions(
+                include_columns=table.layout.columns,
+                column_types=dict.fromkeys(table.layout.columns, TEXT),
+            ),
+        )
+    except pa.ArrowInvalid as error:
+        if misfits:
+            row = misfits[0]
+            raise InputError(
+                f"Line {line + row.number - 1} of {table.source} has {row.actual_columns} cells, "
+                f"but the header has {row.expected_columns}: {row.text[:80]!r}"
+            ) from None
+        if "UTF8" in str(error):
+            raise wrong_encoding(table.source, reading.encoding) from None
+        raise InputError(f"Can't read {table.source}: {error}") from None
+    return block_from_table(rows, table.layout, reading, place)

@@ -1,0 +1,1 @@
+"""What every job stands on: the cluster, the result folder and the terminal."""

@@ -1,0 +1,73 @@
+"""A finished result folder, as its readers see it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from bayes_this import InputError
+from hoi_dask.runtime import storage
+
+if TYPE_CHECKING:
+    import dask.dataframe as dd
+    import pandas as pd
+
+FORMAT_VERSION = 1
+MANIFEST = "manifest.json"
+
+
+@dataclass(frozen=True)
+class Result:
+    """A result folder and its manifest."""
+
+    path: str
+    manifest: Mapping[str, Any] = field(repr=False)
+
+    def frame(self, name: str) -> "dd.DataFrame":
+        """A Parquet table such as ``"hois/3"``, as a lazy Dask frame."""
+        import dask.dataframe as dd
+
+        return dd.read_parquet(self._find(name))
+
+    def table(self, name: str) -> "pd.DataFrame":
+        """A table such as ``"power_laws"``, ``"labels"`` or ``"hois/3"``, in memory."""
+        import pandas as pd
+
+        url = self._find(name)
+        if not url.endswith(".csv"):
+            return pd.read_parquet(url)
+        with storage.open_file(url) as file:
+            return pd.read_csv(file, keep_default_na=False, na_values=[""])
+
+    def _find(self, name: str) -> str:
+        for spelling in (name, f"{name}.parquet", f"{name}.csv", f"tables/{name}.csv"):
+            if storage.exists(url := f"{self.path}/{spelling}"):
+                return url
+        raise InputError(f"{self.path} has no table {name}.")
+
+    def __str__(self) -> str:
+        stages = self.manifest["stages"].values()
+        lines = [line for stage in stages for line in stage["summary"]]
+        lines += [f"Note: {notice}" for notice in self.manifest["notices"]]
+        lines.append(f"Results: {self.path}")
+        if any("report.html" in stage["files"] for stage in stages):
+            lines.append(f"Report:  {self.path}/report.html")
+        return "\n".join(lines)
+
+
+def open_result(folder: storage.Location) -> Result:
+    """Open the result folder of a finished job."""
+    path = storage.absolute(folder)
+    if not storage.exists(f"{path}/{MANIFEST}"):
+        raise InputError(f"{folder} holds no finished result: it has no {MANIFEST}.")
+    try:
+        manifest = storage.read_json(f"{path}/{MANIFEST}")
+        version = manifest["format_version"]
+        manifest["stages"]
+    except (ValueError, KeyError, TypeError):
+        raise InputError(f"{path}/{MANIFEST} is damaged, or was not written by hoi-dask.") from None
+    if version != FORMAT_VERSION:
+        raise InputError(
+            f"{folder} is in format {version}, and this hoi-dask reads format {FORMAT_VERSION}. "
+            "Upgrade hoi-dask."
+        )
+    return Result(path, manifest)

@@ -1,0 +1,1 @@
+"""Generated input, for demos, tests and benchmarks."""

@@ -1,0 +1,8 @@
+"""Public data that may lie beside the checkout. Tests that need it skip without it."""
+
+from pathlib import Path
+
+import pytest
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="no public data beside the checkout")
