@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 import dask.dataframe as dd
 import pandas as pd
 import pyarrow as pa
+from dask.dataframe.utils import make_meta
 from dask.delayed import Delayed, delayed
 
 from bayes_this import InputError
@@ -60,11 +61,11 @@ def hoi_frames(timeline: Timeline, measuring: Measuring) -> dict[int, dd.DataFra
 def feature_frames(timeline: Timeline, measuring: Measuring) -> FeatureFrames:
     """The tables of the `features` stage, without writing them."""
     labelled = {
-        size: frame.map_partitions(keep_labelled, meta=frame._meta)
+        size: frame[frame["persistence"].notnull()]
         for size, frame in hoi_frames(timeline, measuring).items()
     }
     parts = [
-        delayed(measure_features)(*task, measuring=measuring, nodes=timeline.nodes)
+        delayed(measure_features)(measuring, timeline.nodes, *task)
         for task in share_cohorts(timeline, labelled, measuring)
     ]
     frames = _frames(parts, feature_schemas(measuring.sizes))
@@ -78,12 +79,8 @@ def count_hois(*share: Any) -> Mapping[int, list[pa.Table]]:
     return _by_table(walk_hois(*share))
 
 
-def measure_features(*task: Any, **settings: Any) -> Mapping[str, list[pa.Table]]:
-    return _by_table(measure_cohorts(*task, **settings))
-
-
-def keep_labelled(hois: pd.DataFrame) -> pd.DataFrame:
-    return hois[hois["persistence"].notna()]
+def measure_features(*task: Any) -> Mapping[str, list[pa.Table]]:
+    return _by_table(measure_cohorts(*task))
 
 
 def _by_table(rows: Iterable[tuple[Name, pa.Table]]) -> dict[Name, list[pa.Table]]:
@@ -123,7 +120,7 @@ def _load(events: Any, options: Mapping[str, Any]) -> tuple[Timeline, Delayed, M
 def _with_labels(frames: Mapping[int, dd.DataFrame], labels: Delayed) -> dict[int, dd.DataFrame]:
     no_labels = pa.table({"label": pa.array([], pa.large_string())})
     return {
-        size: frame.map_partitions(name_nodes, labels, meta=name_nodes(frame._meta, no_labels))
+        size: frame.map_partitions(name_nodes, labels, meta=name_nodes(make_meta(frame), no_labels))
         for size, frame in frames.items()
     }
 

@@ -117,9 +117,9 @@ class Reading:
             object.__setattr__(self, "separator", self.separator.replace("\\t", "\t"))
             if len(self.separator.encode()) != 1:
                 raise InputError(f"--separator is one ASCII character, not {self.separator!r}.")
-        if self.time_format not in (None, "unix-s", "unix-ms", "number"):
-            if "%" not in self.time_format:
-                raise InputError("--time-format is unix-s, unix-ms or a pattern such as %d/%m/%Y.")
+        named = self.time_format in (None, "unix-s", "unix-ms", "number")
+        if not named and "%" not in str(self.time_format):
+            raise InputError("--time-format is unix-s, unix-ms or a pattern such as %d/%m/%Y.")
         try:
             object.__setattr__(self, "encoding", codecs.lookup(self.encoding).name)
         except LookupError:
@@ -177,6 +177,22 @@ class Measuring:
         """The units whose events give the features of groups first seen in `first_unit`."""
         start = {"from-first": first_unit, "after-first": first_unit + 1, "past": 0}[self.window]
         return range(start, first_unit + self.observe + 1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Studying:
+    """The parts of the study that take longer.
+
+    Parameters
+    ----------
+    null
+        Also fit the power laws of time-shuffled and Chung-Lu versions of the data.
+    windows
+        Also score observation periods of 1, 3 and 5 units, with and without the past.
+    """
+
+    null: bool = False
+    windows: bool = False
 
 
 def require_at_least(options: object, **least: int) -> None:

@@ -42,7 +42,7 @@ def persistence(events: Any, output: Location, **options: Any) -> Result:
     events
         A path, folder, glob or URL, or a pandas or Dask frame.
     output
-        The result folder. Stages that it already holds for this input and these settings are reused.
+        The result folder. Stages that it holds for this input and these settings are reused.
     **options
         The command's options, such as ``bins=89`` or ``sizes=(2, 3)``: the fields of
         `hoi_dask.options.Reading`, `Measuring` and `Running`.

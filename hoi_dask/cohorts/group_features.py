@@ -12,7 +12,7 @@ def hoi_features(window: WindowGraph, of_nodes: Array, groups: Array) -> dict[st
     """The features of `groups` (size, HOIs), given the window's `node_features`."""
     members = np.empty(groups.shape[::-1], np.int32)
     keys, means = np.empty(len(members), np.int64), np.empty((len(NODE_FEATURES), len(members)))
-    _look_up(np.ascontiguousarray(groups), window.index, of_nodes, members, keys, means)
+    _look_up(np.ascontiguousarray(groups), window.numbers, of_nodes, members, keys, means)
 
     tallies, entropy = np.empty((5, len(members)), np.int64), np.empty(len(members))
     _tally(

@@ -25,12 +25,12 @@ def feature_schemas(sizes: Sequence[int]) -> dict[str, pa.Schema]:
 
 
 def measure_cohorts(
+    measuring: Measuring,
+    nodes: int,
     units: range,
     events: Events,
     pieces: Sequence[Labelled],
     totals: Mapping[int, NodeTotals] | None,
-    measuring: Measuring,
-    nodes: int,
 ) -> Iterator[tuple[str, pa.Table]]:
     """Yield (table, rows) for the HOIs and the nodes first seen in `units`."""
     hois = {size: _merged([piece[size] for piece in pieces], size) for size in measuring.sizes}
@@ -51,7 +51,7 @@ def measure_cohorts(
                 columns = [*chunk, *hoi_features(window, of_nodes, chunk[:size]).values()]
                 yield f"features/{size}", pa.table(columns, schema=features_schema(size))
         for size, (node, first_unit, count, persistence) in new.items():
-            features = of_nodes.take(window.index[node], axis=0).T
+            features = of_nodes.take(window.numbers[node], axis=0).T
             columns = [node, first_unit, count, persistence / count, *features]
             yield f"nodes/{size}", pa.table(columns, schema=nodes_schema())
 

@@ -48,5 +48,5 @@ def measure_features(
     root: str, index: int, measuring: Measuring, nodes: int, *task: Any
 ) -> Counter[str]:
     """Write one part of each table for a computed `CohortTask`, and count its rows."""
-    tables = measure_cohorts(*task, measuring=measuring, nodes=nodes)
+    tables = measure_cohorts(measuring, nodes, *task)
     return parquet.write_parts(root, index, feature_schemas(measuring.sizes), tables)

@@ -10,13 +10,13 @@ from hoi_dask.events.batch import Events
 
 
 class WindowGraph(NamedTuple):
-    """Nodes are numbered anew, the busiest first; `index` maps codes to these numbers.
+    """Nodes are numbered anew, the busiest first; `numbers` maps codes to these numbers.
 
     Number 0 has no events, and stands for every node that is absent from the window.
     Equal events are stored once, with their number of `copies`.
     """
 
-    index: Array
+    numbers: Array
     sizes: Array
     copies: Array
     event_offsets: Array

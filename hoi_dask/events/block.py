@@ -85,8 +85,12 @@ def find_layout(names: Sequence[str], reading: Reading) -> Layout | str:
 def require_layout(names: Sequence[str], reading: Reading, source: str) -> Layout:
     layout = find_layout(names, reading)
     if isinstance(layout, str):
-        raise InputError(f"{source} has {layout}. Its columns are: {', '.join(names)[:300]}.")
+        raise lacking_columns(source, layout, names)
     return layout
+
+
+def lacking_columns(source: str, lack: str, names: Sequence[str]) -> InputError:
+    return InputError(f"{source} has {lack}. Its columns are: {', '.join(names)[:300]}.")
 
 
 def block_from_table(table: pa.Table, layout: Layout, reading: Reading, place: Place) -> Block:

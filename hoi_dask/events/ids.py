@@ -73,7 +73,7 @@ def _key_text(offsets: Array, characters: Array, keys: Array) -> None:
     for row in range(len(keys)):
         start, stop = offsets[row], offsets[row + 1]
         plain = stop - start <= MAX_DIGITS and (stop - start == 1 or characters[start] != 48)
-        key = 0
+        key = np.int64(0)
         for position in range(start, stop):
             digit = np.int64(characters[position]) - 48
             plain &= (digit >= 0) & (digit <= 9)

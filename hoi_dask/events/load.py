@@ -81,7 +81,7 @@ def load_events(source: Source, reading: Reading, scratch: str) -> Loaded:
 def _read_blocks(
     source: Source, reading: Reading, scratch: str
 ) -> tuple[list[Delayed], Sequence[Delayed], list[Survey], Clock, object]:
-    """The blocks with events, the tables of names, a survey of each, their clock, and their hold."""
+    """The blocks with events, the tables of names, the blocks' surveys, clock and hold."""
     blocks, names = source.read(reading, scratch)
     held = hold([*blocks, *names])
     surveys: list[Survey] = gather("Reading events", list(map(delayed(survey_block), blocks)))

@@ -58,9 +58,9 @@ def _numbers(column: pa.Array, reading: Reading) -> Array | None:
     if column.type != pa.large_string():
         return np.array(column.cast("int64" if pa.types.is_integer(column.type) else "float64"))
     if reading.decimal == ",":
-        if (dotted := pc.index(pc.match_substring(column, "."), True).as_py()) > 0:
-            if _cast(column[:1], pa.float64()) is not None or "," in column[0].as_py():
-                raise BadTime(dotted, "has a point, but --decimal is a comma")
+        dotted = pc.index(pc.match_substring_regex(column, r"^-?[\d,]*\.[\d,]*$"), True).as_py()
+        if dotted >= 0:
+            raise BadTime(dotted, "has a point, but --decimal is a comma")
         column = pc.replace_substring(column, ",", ".")
     for kind in (pa.int64(), pa.float64()):
         if (numbers := _cast(column, kind)) is not None:
@@ -164,12 +164,15 @@ def common_clock(clocks: Iterable[Clock]) -> Clock:
 
 def refuse_packed_dates(sample: Array) -> None:
     """Numbers like 20210304 are dates to people, and would be far from evenly spaced as numbers."""
-    if len(sample) and sample.dtype.kind == "i" and 19_000_101 <= sample.min() < 21_000_000:
-        if pd.to_datetime(sample.astype(str), format="%Y%m%d", errors="coerce").notna().all():
-            raise InputError(
-                f"Times such as {sample[0]} may be dates. Give --time-format %Y%m%d if they are, "
-                "and --time-format number if not."
-            )
+    likely = len(sample) and sample.dtype.kind == "i" and 19_000_101 <= sample.min() < 21_000_000
+    if (
+        likely
+        and pd.to_datetime(sample.astype(str), format="%Y%m%d", errors="coerce").notna().all()
+    ):
+        raise InputError(
+            f"Times such as {sample[0]} may be dates. Give --time-format %Y%m%d if they are, "
+            "and --time-format number if not."
+        )
 
 
 def parse_bound(option: str, value: object, clock: Clock, reading: Reading) -> float:

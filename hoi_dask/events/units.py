@@ -119,7 +119,7 @@ def _calendar_starts(sample: Array, clock: Clock, multiple: int, period: str) ->
 def _natural_unit(sample: Array, clock: Clock) -> str:
     """The unit that gives closest to 60 units, but is no finer than the times are recorded."""
     if clock.kind == "date":
-        wall, counts = _wall_clock(sample, clock), {}
+        wall, counts = _wall_clock(sample, clock), dict[str, int]()
         for period, (code, _, multiples) in PERIODS.items():
             counts |= {f"{n}{period}": len(_periods(wall[[0, -1]], n, period)) for n in multiples}
             if period != "w" and (wall.astype(f"datetime64[{code}]") == wall).all():

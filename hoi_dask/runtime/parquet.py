@@ -99,7 +99,7 @@ def read(
 def read_frame(
     table: str, columns: Sequence[str] | None = None, filters: Filters | None = None
 ) -> "dd.DataFrame":
-    """A Dask frame with one partition for each part. `dd.read_parquet` would merge or split them."""
+    """A Dask frame with a partition for each part. `dd.read_parquet` would merge or split them."""
     import dask.dataframe as dd
 
     paths = part_paths(table)

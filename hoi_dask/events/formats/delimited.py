@@ -13,7 +13,7 @@ import pyarrow.csv
 from dask.delayed import Delayed, delayed
 
 from bayes_this import InputError
-from hoi_dask.events.block import Block, Layout, block_from_table, find_layout, require_layout
+from hoi_dask.events.block import Block, Layout, block_from_table, find_layout, lacking_columns
 from hoi_dask.events.formats.streams import is_compressed, open_input, wrong_encoding
 from hoi_dask.events.ids import TEXT
 from hoi_dask.options import Reading
@@ -94,8 +94,7 @@ def open_table(source: str, scratch: str, reading: Reading) -> TextTable:
             f"{source} has no header with several columns. If they are not separated by commas, "
             "semicolons, tabs or bars, give --separator."
         )
-    require_layout(widest, reading, source)
-    raise AssertionError("a line that passes was returned above")
+    raise lacking_columns(source, str(find_layout(widest, reading)), widest)
 
 
 def find_rows(url: str, start: int) -> Stretch:

@@ -1,0 +1,1 @@
+"""What the study and the forecast both learn with: seeded samples, and random forests."""
