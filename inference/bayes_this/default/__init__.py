@@ -1,0 +1,1 @@
+"""The default rule, in stages: rows → design → each node's model → selection → verdict."""
