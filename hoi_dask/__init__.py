@@ -14,14 +14,18 @@ if TYPE_CHECKING:
     from hoi_dask.lazy import lazy_hois as lazy_hois
     from hoi_dask.pipeline import features as features
     from hoi_dask.pipeline import persistence as persistence
+    from hoi_dask.public import fetch as fetch
     from hoi_dask.runtime.result import Result as Result
     from hoi_dask.runtime.result import open_result as open_result
     from hoi_dask.simulation.events import simulate_events as simulate_events
+    from hoi_dask.study.job import analyze as analyze
 
 _HOMES = {
     "InputError": "bayes_this",
     "Result": "hoi_dask.runtime.result",
+    "analyze": "hoi_dask.study.job",
     "features": "hoi_dask.pipeline",
+    "fetch": "hoi_dask.public",
     "persistence": "hoi_dask.pipeline",
     "simulate_events": "hoi_dask.simulation.events",
     "lazy_features": "hoi_dask.lazy",

@@ -1,11 +1,13 @@
 """Everything a user can set. The command line and the Python functions share these classes."""
 
 import codecs
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from difflib import get_close_matches
-from typing import Any, Literal, TypeVar, get_args
+from typing import Annotated, Any, Literal, TypeVar, get_args
 from zoneinfo import ZoneInfo
+
+from cyclopts import Parameter, Token
 
 from bayes_this import InputError
 
@@ -14,6 +16,10 @@ Options = TypeVar("Options")
 
 MAX_UNITS = 100_000
 MAX_SUBSETS = 10**10
+
+
+def _whole_numbers(_: type, tokens: Sequence[Token]) -> tuple[int, ...]:
+    return tuple(int(part) for token in tokens for part in token.value.replace(",", " ").split())
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -150,7 +156,7 @@ class Measuring:
         The events behind the features: from the group's first unit, after it, or all the past.
     """
 
-    sizes: tuple[int, ...] = (2, 3, 4)
+    sizes: Annotated[tuple[int, ...], Parameter(converter=_whole_numbers)] = (2, 3, 4)
     observe: int = 5
     horizon: int = 10
     span: int = 30
@@ -165,7 +171,7 @@ class Measuring:
             raise InputError(f"--window is one of {', '.join(get_args(Window))}.")
         if self.window == "after-first" and self.observe == 0:
             raise InputError("--window after-first needs --observe 1 or more.")
-        if max(self.observe, self.horizon, self.span) > MAX_UNITS:
+        if max(self.observe, self.horizon, self.span or 0) > MAX_UNITS:
             raise InputError(f"--observe, --horizon and --span are at most {MAX_UNITS:,} units.")
 
     @property
@@ -177,22 +183,6 @@ class Measuring:
         """The units whose events give the features of groups first seen in `first_unit`."""
         start = {"from-first": first_unit, "after-first": first_unit + 1, "past": 0}[self.window]
         return range(start, first_unit + self.observe + 1)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Studying:
-    """The parts of the study that take longer.
-
-    Parameters
-    ----------
-    null
-        Also fit the power laws of time-shuffled and Chung-Lu versions of the data.
-    windows
-        Also score observation periods of 1, 3 and 5 units, with and without the past.
-    """
-
-    null: bool = False
-    windows: bool = False
 
 
 def require_at_least(options: object, **least: int) -> None:

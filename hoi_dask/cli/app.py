@@ -25,7 +25,8 @@ RUNNING = Running()
 
 def keywords(*options: Any) -> dict[str, Any]:
     """Groups of options as the keyword arguments that the Python functions take."""
-    return {name: value for group in options for name, value in asdict(group).items()}
+    pairs = (pair for group in options for pair in asdict(group).items())
+    return {name: value for name, value in pairs if value is not None}
 
 
 def finish(result: object, running: Running) -> None:

@@ -1,6 +1,7 @@
 """Telling what kind of input the user gave, and handing it to its reader."""
 
 import os
+import posixpath
 import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -43,10 +44,11 @@ class Source:
         """Where the input is, and a fingerprint that changes when it does."""
         if self.frame is None:
             token = tokenize(self.files, storage.fingerprint(self.files))
-            return {"format": self.format, "files": self.files, "fingerprint": token}
+            name = posixpath.basename(posixpath.commonpath(self.files)) or "the input"
+            return {"name": name, "format": self.format, "files": self.files, "fingerprint": token}
         # A lazy frame may give other rows next time, so its results are never reused.
         token = tokenize(self.frame) if isinstance(self.frame, pd.DataFrame) else uuid.uuid4().hex
-        return {"format": self.format, "fingerprint": token}
+        return {"name": "a data frame", "format": self.format, "fingerprint": token}
 
     def read(self, reading: Reading, scratch: str) -> Blocks:
         match self.format:

@@ -5,8 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from hoi_dask.arrays import Array
+
+FAR_ABOVE, SIGNIFICANT_SDS = 2, 4
 
 
 class PowerLaw(NamedTuple):
@@ -15,6 +18,14 @@ class PowerLaw(NamedTuple):
     exponent: float
     scale: float
     r2: float
+
+    def expected(self, persistence: pd.Series) -> pd.Series:
+        return self.scale * persistence**-self.exponent
+
+
+def count_spans(hois: pa.Table, span: int) -> Array:
+    """How many of `hois` have each `span_persistence`."""
+    return np.bincount(hois["span_persistence"].drop_null().to_numpy(), minlength=span + 1)
 
 
 def fit_power_law(frequency: Array) -> PowerLaw:
@@ -46,3 +57,22 @@ def frequency_table(frequencies: Mapping[int, Array]) -> pd.DataFrame:
         for value in np.flatnonzero(frequency)
     ]
     return pd.DataFrame(rows, columns=["size", "span_persistence", "hois"])
+
+
+def fit_frequency_table(spans: pd.DataFrame) -> PowerLaw:
+    """The fit to one size's rows of `frequency_table`."""
+    return fit_power_law(np.bincount(spans["span_persistence"], spans["hois"]))
+
+
+def anomaly_table(spans: pd.DataFrame) -> pd.DataFrame:
+    """The rows of `frequency_table` far above the line, with the number of HOIs `expected`.
+
+    Far above: in the upper half of the values, at twice the line, and beyond Poisson noise.
+    """
+    expected, upper = pd.Series(np.nan, spans.index), pd.Series(False, spans.index)
+    for _, own in spans.groupby("size"):
+        values = own["span_persistence"]
+        expected[own.index] = fit_frequency_table(own).expected(values)
+        upper[own.index] = values > values.max() / 2
+    least = np.maximum(FAR_ABOVE * expected, expected + SIGNIFICANT_SDS * np.sqrt(expected + 1))
+    return spans.assign(expected=expected)[upper & (spans["hois"] >= least)]

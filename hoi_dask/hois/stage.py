@@ -13,7 +13,7 @@ from hoi_dask.events.batch import Events
 from hoi_dask.events.stage import open_timeline
 from hoi_dask.events.timeline import Timeline
 from hoi_dask.hois.partition import share_out
-from hoi_dask.hois.power_law import frequency_table, power_law_table
+from hoi_dask.hois.power_law import count_spans, frequency_table, power_law_table
 from hoi_dask.hois.walk import Share, walk_hois
 from hoi_dask.options import Measuring
 from hoi_dask.runtime import parquet, storage
@@ -79,8 +79,7 @@ def count_hois(
     def tallied() -> Iterator[tuple[str, pa.Table]]:
         for size, rows in walk_hois(events, share, measuring, units):
             labelled[size] += len(rows) - rows["persistence"].null_count
-            known = rows["span_persistence"].drop_null().to_numpy()
-            spans[size] += np.bincount(known, minlength=measuring.span + 1)
+            spans[size] += count_spans(rows, measuring.span)
             yield str(size), rows
 
     schemas = {str(size): hois_schema(size) for size in measuring.sizes}

@@ -33,13 +33,10 @@ class Result:
         import pandas as pd
 
         url = self._find(name)
-        if not url.endswith(".csv"):
-            return pd.read_parquet(url)
-        with storage.open_file(url) as file:
-            return pd.read_csv(file, keep_default_na=False, na_values=[""])
+        return storage.read_csv(url) if url.endswith(".csv") else pd.read_parquet(url)
 
     def _find(self, name: str) -> str:
-        for spelling in (name, f"{name}.parquet", f"{name}.csv", f"tables/{name}.csv"):
+        for spelling in (f"tables/{name}.csv", f"{name}.csv", f"{name}.parquet", name):
             if storage.exists(url := f"{self.path}/{spelling}"):
                 return url
         raise InputError(f"{self.path} has no table {name}.")

@@ -131,6 +131,14 @@ def _plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
+def read_csv(url: str) -> "pd.DataFrame":
+    """A table that `write_csv` wrote. Only an empty cell is missing: NA is somebody's name."""
+    import pandas as pd
+
+    with open_file(url) as file:
+        return pd.read_csv(file, keep_default_na=False, na_values=[""])
+
+
 def write_csv(url: str, table: "pd.DataFrame") -> None:
     """Write a table. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     texts = table.select_dtypes(exclude=["number", "bool", "datetime", "datetimetz"]).columns

@@ -1,0 +1,67 @@
+"""The same forest, trained and applied on the cluster through dask-ml.
+
+A forest for each partition would be another model. Here each block is one tree's bootstrap sample
+of all the rows, so the ensemble is a true random forest, and the same on any cluster.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Self
+
+import dask.array as da
+import numpy as np
+from dask.delayed import Delayed, delayed
+from sklearn.base import BaseEstimator, RegressorMixin
+
+from hoi_dask.arrays import Array
+from hoi_dask.learning.forest import TREES, Forest, bootstrap, to_bins
+from hoi_dask.learning.tree import grow_tree
+
+
+class BlockTree(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """A tree for dask-ml, whose `sample` (rows, 2) holds the target and each row's weight."""
+
+    def fit(self, bins: Array, sample: Array) -> Self:
+        self.tree_ = grow_tree(bins, *sample.T.astype(float, order="C"))
+        return self
+
+    def predict(self, bins: Array) -> Array:
+        return self.tree_.predict(bins)
+
+
+class BlockwiseForest(NamedTuple):
+    edges: Array
+    ensemble: Any
+
+    @property
+    def importances(self) -> Array:
+        return Forest(self.edges, [block.tree_ for block in self.ensemble.estimators_]).importances
+
+    def predict(self, features: Sequence[Delayed], lengths: Sequence[int]) -> list[Delayed]:
+        """The prediction for each delayed (rows, features) array."""
+        blocks = [
+            da.from_delayed(delayed(to_bins)(own, self.edges), (rows, len(self.edges)), np.uint8)
+            for own, rows in zip(features, lengths, strict=True)
+        ]
+        return list(self.ensemble.predict(da.concatenate(blocks)).to_delayed())
+
+
+def train_forest(
+    features: Sequence[Delayed], targets: Sequence[Delayed], rows: int, edges: Array, seed: int
+) -> BlockwiseForest:
+    """Train on delayed parts with `rows` rows in all. A worker holds a byte for each value."""
+    from dask_ml.ensemble import BlockwiseVotingRegressor  # seconds to import
+
+    bins = delayed(np.concatenate)([delayed(to_bins)(own, edges) for own in features])
+    target = delayed(np.concatenate)(list(targets))
+    samples = [
+        da.from_delayed(delayed(draw_sample)(target, seed, tree), (rows, 2), np.float32)
+        for tree in range(TREES)
+    ]
+    ensemble = BlockwiseVotingRegressor(BlockTree())
+    everything = da.from_delayed(bins, (rows, len(edges)), np.uint8)
+    ensemble.fit(da.concatenate([everything] * TREES), da.concatenate(samples))
+    return BlockwiseForest(edges, ensemble)
+
+
+def draw_sample(target: Array, seed: int, tree: int) -> Array:
+    return np.stack([target, bootstrap(len(target), seed, tree)], axis=1, dtype=np.float32)

@@ -1,0 +1,1 @@
+"""The persistence paper's study: patterns, predictability and predictors, with a report."""
