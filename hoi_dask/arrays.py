@@ -11,6 +11,9 @@ Array = NDArray[Any]
 
 SHORT_RUN = 16
 
+# In a kernel, `values[at(i)]` skips the test for a negative i, which is costly in tight loops.
+at = np.uint64
+
 
 def offsets_of(sizes: Array) -> Array:
     """Where each of the runs of these sizes starts, and where the last one ends."""
@@ -56,26 +59,26 @@ def sort_range(values: Array, start: int, stop: int, spare: Array) -> None:
     """
     for low in range(start, stop, SHORT_RUN):
         for position in range(low + 1, min(low + SHORT_RUN, stop)):
-            value = values[position]
-            while position > low and values[position - 1] > value:
-                values[position] = values[position - 1]
+            value = values[at(position)]
+            while position > low and values[at(position - 1)] > value:
+                values[at(position)] = values[at(position - 1)]
                 position -= 1
-            values[position] = value
+            values[at(position)] = value
     width = SHORT_RUN
     while width < stop - start:
         for low in range(start, stop - width, 2 * width):
             right, high = low + width, min(low + 2 * width, stop)
-            if values[right - 1] <= values[right]:
+            if values[at(right - 1)] <= values[at(right)]:
                 continue
             for left in range(width):
-                spare[left] = values[low + left]
+                spare[left] = values[at(low + left)]
             left = 0
             while left < width and right < high:  # no branch to mispredict
-                first, second = spare[left], values[right]
-                values[low] = min(first, second)
+                first, second = spare[at(left)], values[at(right)]
+                values[at(low)] = min(first, second)
                 left += first <= second
                 right += first > second
                 low += 1
             for rest in range(width - left):
-                values[low + rest] = spare[left + rest]
+                values[at(low + rest)] = spare[at(left + rest)]
         width *= 2

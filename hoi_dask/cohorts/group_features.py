@@ -10,7 +10,7 @@ from hoi_dask.columns import NODE_FEATURES
 
 def hoi_features(window: WindowGraph, of_nodes: Array, groups: Array) -> dict[str, Array]:
     """The features of `groups` (size, HOIs), given the window's `node_features`."""
-    members = np.empty(groups.shape[::-1], np.int32)
+    members = np.empty(groups.shape[::-1], np.uint32)
     keys, means = np.empty(len(members), np.int64), np.empty((len(NODE_FEATURES), len(members)))
     _look_up(np.ascontiguousarray(groups), window.numbers, of_nodes, members, keys, means)
 

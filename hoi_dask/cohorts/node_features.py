@@ -3,7 +3,7 @@
 import numpy as np
 
 from bayes_this.jit import kernel
-from hoi_dask.arrays import Array, offsets_of, stable_order
+from hoi_dask.arrays import Array, at, offsets_of, stable_order
 from hoi_dask.cohorts.window import WindowGraph
 from hoi_dask.columns import NODE_FEATURES
 
@@ -71,11 +71,13 @@ def _pagerank(offsets: Array, neighbors: Array, degree: Array) -> Array:
 
 
 def _core_numbers(offsets: Array, neighbors: Array) -> Array:
-    cores = np.diff(offsets).astype(np.int32)
-    order = stable_order(cores).astype(np.int32)
+    cores = np.diff(offsets).astype(np.uint32)
+    order = stable_order(cores).astype(np.uint32)
     places = np.empty_like(order)
     places[order] = np.arange(len(order))
-    _peel(offsets, neighbors, cores, order, places, offsets_of(np.bincount(cores)))
+    _peel(
+        offsets, neighbors, cores, order, places, offsets_of(np.bincount(cores)).astype(np.uint32)
+    )
     return cores
 
 
@@ -101,7 +103,7 @@ def _peel(
 def _triangles(offsets: Array, neighbors: Array) -> Array:
     triangles = np.zeros(len(offsets) - 1, np.int64)
     marks = np.zeros(len(triangles), np.int32)
-    busier = np.empty(len(neighbors) // 2 + 1, np.int32)
+    busier = np.empty(len(neighbors) // 2 + 1, np.uint32)
     _count_triangles(offsets, neighbors, np.zeros_like(offsets), busier, marks, triangles)
     return triangles
 
@@ -114,12 +116,12 @@ def _count_triangles(
     count = 0
     for node in range(len(triangles)):
         for position in range(offsets[node], offsets[node + 1]):
-            busier[count] = neighbors[position]
+            busier[at(count)] = neighbors[position]
             count += neighbors[position] < node
         starts[node + 1] = count
-        for position in range(starts[node], count):
+        for position in range(starts[node], at(count)):
             marks[busier[position]] = node
-        for position in range(starts[node], count):
+        for position in range(starts[node], at(count)):
             second, found = busier[position], 0
             for onward in range(starts[second], starts[second + 1]):
                 closes = marks[busier[onward]] == node

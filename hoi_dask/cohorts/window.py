@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayes_this.jit import kernel
-from hoi_dask.arrays import Array, offsets_of, stable_order
+from hoi_dask.arrays import Array, at, offsets_of, stable_order
 from hoi_dask.events.batch import Events
 
 
@@ -13,7 +13,8 @@ class WindowGraph(NamedTuple):
     """Nodes are numbered anew, the busiest first; `numbers` maps codes to these numbers.
 
     Number 0 has no events, and stands for every node that is absent from the window.
-    Equal events are stored once, with their number of `copies`.
+    Equal events are stored once, with their number of `copies`. The lists are unsigned, which
+    spares kernels a test for negative indices.
     """
 
     numbers: Array
@@ -36,19 +37,20 @@ def build_window(events: Events, nodes: int) -> WindowGraph:
     present = _number_nodes(events.members, index, codes, counts, members)
     # Only roughly by activity: nodes that appeared together should stay close in memory.
     order = np.r_[0, stable_order(32 - np.frexp(counts[1:present])[1]) + 1]
-    rank = np.empty(present, np.int32)
+    rank = np.empty(present, np.uint32)
     rank[order] = np.arange(present)
     index[codes[1:present]] = rank[1:]
     members = rank.take(members)
 
-    event_offsets, own_events = offsets_of(counts[order]), np.empty_like(members)
-    _list_events(events.offsets, members, event_offsets[:-1].copy(), own_events)
-    neighbor_offsets = np.zeros(present + 1, np.int64)
-    neighbors = np.empty(min(int(sizes @ sizes), present**2) + 1, np.int32)
-    seen = np.zeros(present, np.int32)
-    _list_neighbors(
-        events.offsets, members, event_offsets, own_events, seen, neighbor_offsets, neighbors
+    offsets, event_offsets = (
+        own.view(np.uint64) for own in (events.offsets, offsets_of(counts[order]))
     )
+    own_events = np.empty_like(members)
+    _list_events(offsets, members, event_offsets[:-1].copy(), own_events)
+    neighbor_offsets = np.zeros(present + 1, np.uint64)
+    neighbors = np.empty(min(int(sizes @ sizes), present**2) + 1, np.uint32)
+    seen = np.zeros(present, np.int32)
+    _list_neighbors(offsets, members, event_offsets, own_events, seen, neighbor_offsets, neighbors)
     return WindowGraph(
         index,
         sizes.astype(np.int32),
@@ -98,7 +100,7 @@ def _list_neighbors(
         for own in range(event_offsets[node], event_offsets[node + 1]):
             for position in range(offsets[events[own]], offsets[events[own] + 1]):
                 other = members[position]
-                neighbors[count] = other
+                neighbors[at(count)] = other
                 count += seen_by[other] != node
                 seen_by[other] = node
         neighbor_offsets[node + 1] = count

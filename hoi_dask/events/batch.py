@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayes_this.jit import kernel
-from hoi_dask.arrays import Array, offsets_of, run_starts, sort_range, stable_order
+from hoi_dask.arrays import Array, at, offsets_of, run_starts, sort_range, stable_order
 
 
 class Events(NamedTuple):
@@ -104,7 +104,7 @@ def _copy_runs(source: Array, starts: Array, offsets: Array, target: Array) -> N
     for run in range(len(starts)):
         shift = starts[run] - offsets[run]
         for position in range(offsets[run], offsets[run + 1]):
-            target[position] = source[position + shift]
+            target[at(position)] = source[at(position + shift)]
 
 
 @kernel
@@ -131,13 +131,13 @@ def _count_copies(
         start, size = offsets[event], offsets[event + 1] - offsets[event]
         mixed = np.int64(times[event])
         for position in range(start, start + size):
-            mixed = (mixed ^ mixed >> 29) * 0x5851F42D4C957F2D + members[position]
+            mixed = (mixed ^ mixed >> 29) * 0x5851F42D4C957F2D + members[at(position)]
         slot = mixed * 0x5851F42D4C957F2D >> 32 & mask
         while slots[slot] >= 0:
             other = slots[slot]
             same = times[other] == times[event] and offsets[other + 1] - offsets[other] == size
             for step in range(size):
-                same = same and members[offsets[other] + step] == members[start + step]
+                same = same and members[at(offsets[other] + step)] == members[at(start + step)]
             if same:
                 break
             slot = slot + 1 & mask

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from bayes_this import InputError
 from bayes_this.jit import kernel
-from hoi_dask.arrays import Array, distinct
+from hoi_dask.arrays import Array, at, distinct
 
 TEXT = pa.large_string()
 MAX_DIGITS = 18
@@ -127,23 +127,29 @@ def list_nodes(keys: Sequence[Array], text: Sequence[pa.Array]) -> Vocabulary:
 def _fill_slots(known: Array, slots: Array) -> None:
     mask = len(slots) - 1
     for code in range(len(known)):
-        slot = _first_slot(known[code]) & mask
-        while slots[slot] >= 0:
-            slot = slot + 1 & mask
-        slots[slot] = code
+        slot = _first_slot(known[code], mask)
+        while slots[at(slot)] >= 0:
+            slot = _next_slot(slot, known[code], mask)
+        slots[at(slot)] = code
 
 
 @kernel
 def _find_codes(known: Array, slots: Array, keys: Array, codes: Array) -> None:
+    """Small numbers were placed first, each in its own slot, so they need no second look."""
     mask = len(slots) - 1
     for row in range(len(keys)):
-        slot = _first_slot(keys[row]) & mask
-        while known[slots[slot]] != keys[row]:
-            slot = slot + 1 & mask
-        codes[row] = slots[slot]
+        slot = _first_slot(keys[row], mask)
+        while slot != keys[row] and known[at(slots[at(slot)])] != keys[row]:
+            slot = _next_slot(slot, keys[row], mask)
+        codes[row] = slots[at(slot)]
 
 
 @kernel
-def _first_slot(key: int) -> int:
-    """Consecutive numbers get consecutive slots in runs of 16, which share a cache line."""
-    return ((key >> 4) * MIXER >> 28 & ~15) + (key & 15)
+def _first_slot(key: int, mask: int) -> int:
+    return key if 0 <= key <= mask else key * MIXER >> 32 & mask
+
+
+@kernel
+def _next_slot(slot: int, key: int, mask: int) -> int:
+    """A stride of the key's own, or it would have to pass all consecutive numbers one by one."""
+    return slot + (key * MIXER >> 12 | 1) & mask

@@ -6,18 +6,19 @@ equal members is then one HOI, with its occurrences in order of time.
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from bayes_this.jit import kernel
-from hoi_dask.arrays import Array, sort_range
+from hoi_dask.arrays import Array, at, sort_range
 from hoi_dask.columns import hois_schema
 from hoi_dask.events.batch import Events
 from hoi_dask.options import Measuring
 
-ROW_GROUP = 250_000
+ROW_GROUP = 100_000
+MEMBER, UNIT, STOP = range(3)
 POSITION = 0xFFFFFFFF  # an entry is its member << 32 | its position among the events' members
 
 
@@ -37,27 +38,26 @@ def walk_hois(
     """Yield (size, rows of that size's table). A batch is either all labelled or all unlabelled,
     so that readers can skip whole row groups. `events` are in order of unit."""
     largest, lengths = measuring.sizes[-1], events.sizes
-    stops = events.offsets[1:].astype(np.int32).repeat(lengths)
-    anchors = np.flatnonzero((events.members >= share.low) & (events.members < share.high))
-    entries = np.empty((largest + 1) * len(stops), np.int64)  # only what is touched takes memory
-    entries[: len(anchors)] = np.sort(events.members[anchors].astype(np.int64) << 32 | anchors)
+    seats = np.empty((len(events.members), 3), np.int32)
+    entries = np.empty((largest + 1) * len(seats), np.int64)  # only what is touched takes memory
+    anchors = _seat(*events[1:], share.low, share.high, seats, entries)
+    entries[:anchors].sort()
     levels = np.zeros((largest, 3), np.int64)
-    levels[0, 1] = len(anchors)
+    levels[0, 1] = anchors
 
     wanted = np.isin(np.arange(largest + 1), measuring.sizes)
-    rows = np.empty((largest + 1, 2, largest + 5, ROW_GROUP), np.int32)
-    filled = np.zeros((largest + 1, 2), np.int64)
-    timing = (measuring.observe, measuring.horizon, measuring.span, units)
-    times, depth = events.times.repeat(lengths), 0
+    rows = np.empty((2 * largest + 2, ROW_GROUP + lengths.max(initial=0), largest + 5), np.int32)
+    filled = np.zeros(len(rows), np.int64)
+    timing, depth = (measuring.observe, measuring.horizon, measuring.span, units), 0
     while depth >= 0:
         depth = _walk(
-            events.members, stops, times, entries, levels, depth,
-            wanted, measuring.sizes[0], share.slice, share.slices, timing, rows, filled,
+            seats, entries, levels, depth, wanted, measuring.sizes[0], share.slice, share.slices,
+            timing, rows, filled, ROW_GROUP,
         )  # fmt: skip
-        for size, labelled in np.argwhere(filled >= (ROW_GROUP if depth >= 0 else 1)).tolist():
-            found = rows[size, labelled, : size + 5, : filled[size, labelled]]
-            yield size, _as_table(found.copy(), size)
-            filled[size, labelled] = 0
+        for batch in np.flatnonzero(filled >= (ROW_GROUP if depth >= 0 else 1)).tolist():
+            size = batch // 2
+            yield size, _as_table(rows[batch, : filled[batch], : size + 5].T.copy(), size)
+            filled[batch] = 0
 
 
 def _as_table(columns: Array, size: int) -> pa.Table:
@@ -69,10 +69,24 @@ def _as_table(columns: Array, size: int) -> pa.Table:
 
 
 @kernel
+def _seat(
+    times: Array, offsets: Array, members: Array, low: int, high: int, seats: Array, entries: Array
+) -> int:
+    """Fill `seats`, list the anchors in `entries`, and count those."""
+    anchors = 0
+    for event in range(len(times)):
+        for position in range(offsets[event], offsets[event + 1]):
+            member = members[position]
+            seats[position, MEMBER], seats[position, UNIT] = member, times[event]
+            seats[position, STOP] = offsets[event + 1]
+            entries[anchors] = np.int64(member) << 32 | position
+            anchors += (low <= member) & (member < high)
+    return anchors
+
+
+@kernel
 def _walk(
-    members: Array,
-    stops: Array,
-    times: Array,
+    seats: Array,
     entries: Array,
     levels: Array,
     depth: int,
@@ -83,59 +97,71 @@ def _walk(
     timing: tuple[int, int, int, int],
     rows: Array,
     filled: Array,
+    full: int,
 ) -> int:
     """Walk until a batch of `rows` is full, and return the depth to go on from, or -1 at the end.
 
-    members, stops, times: for each position, its node, and where its event ends and its unit.
+    seats: for each position, its member, its event's unit, and where that event stops.
     entries: a stack with one sorted level for each depth.
     levels: (depth, 3), each level's next entry, its end, and the member being visited.
-    rows: (size, labelled, column, row), with -1 for null.
+    rows: (2 * size + labelled, row, column), with -1 for null.
     """
     observe, horizon, span, units = timing
-    spare = entries[len(entries) - len(members) :]
-    while depth >= 0:
-        start, end = levels[depth, 0], levels[depth, 1]
+    spare, largest, paused = entries[len(entries) - len(seats) :], len(levels), False
+
+    def add_rows(size: int, start: int, stop: int, counts: tuple[Any, ...]) -> bool:
+        """The members being visited, with each seat from `start` to `stop` as the last."""
+        batch = at(2 * size + (counts[4] >= 0))
+        for seat in range(start, stop):
+            row = at(filled[batch] + seat - start)
+            for place in range(size - 1):
+                rows[batch, row, place] = levels[place, 2]
+            rows[batch, row, at(size - 1)] = seats[at(seat), MEMBER]
+            for column in range(5):
+                rows[batch, row, at(size + column)] = counts[column]
+        filled[batch] += stop - start
+        return bool(filled[batch] >= full)
+
+    while depth >= 0 and not paused:
+        start, end = levels[at(depth), 0], levels[at(depth), 1]
         if start == end:
             depth -= 1
             continue
-        member, size = entries[start] >> 32, depth + 1
-        first = last = times[entries[start] & POSITION]
+        member, size, seat = entries[at(start)] >> 32, depth + 1, entries[at(start)] & POSITION
+        first = last = seats[seat, UNIT]
         total, in_span, in_horizon, stop = 1, 1, 0, start + 1
-        while stop < end and entries[stop] >> 32 == member:
-            unit = times[entries[stop] & POSITION]
+        while stop < end and entries[at(stop)] >> 32 == member:
+            unit = seats[entries[at(stop)] & POSITION, UNIT]
             new = unit != last
             total += new
             in_span += new & (unit - first < span)
             in_horizon += new & (unit - first > observe) & (unit - first <= observe + horizon)
             last, stop = unit, stop + 1
-        levels[depth, 0], levels[depth, 2] = stop, member
+        levels[at(depth), 0], levels[at(depth), 2] = stop, member
+        counts = (
+            np.int64(first),
+            np.int64(last),
+            total,
+            in_span if first + span <= units else -1,
+            in_horizon if first + observe + horizon < units else -1,
+        )
+        if wanted[at(size)]:
+            paused = add_rows(size, seat, seat + 1, counts)
 
-        if size < len(levels):
+        if size == largest - 1 and stop - start == 1 and (size > 1 or slices == 1):
+            # The usual case: in one event alone, every larger HOI has the same counts.
+            paused |= add_rows(largest, seat + 1, seats[seat, STOP], counts)
+        elif size < largest:
             top, still_needed = end, max(smallest - size - 1, 0)
             for entry in range(start, stop):
-                position = entries[entry] & POSITION
-                for later in range(position + 1, stops[position] - still_needed):
-                    entries[top] = np.int64(members[later]) << 32 | later
-                    top += (
-                        slices == 1 or size > 1 or (member + members[later]) % slices == own_slice
-                    )
+                seat = entries[at(entry)] & POSITION
+                for later in range(seat + 1, seats[seat, STOP] - still_needed):
+                    other = np.int64(seats[at(later), MEMBER])
+                    entries[at(top)] = other << 32 | later
+                    top += slices == 1 or size > 1 or (member + other) % slices == own_slice
             if top > end:
                 if stop - start > 1:
                     sort_range(entries, end, top, spare)
                 depth += 1
-                levels[depth, 0], levels[depth, 1] = end, top
-
-        if wanted[size]:
-            labelled = np.int64(first + observe + horizon < units)
-            row = filled[size, labelled]
-            for place in range(size):
-                rows[size, labelled, place, row] = levels[place, 2]
-            rows[size, labelled, size, row] = first
-            rows[size, labelled, size + 1, row] = last
-            rows[size, labelled, size + 2, row] = total
-            rows[size, labelled, size + 3, row] = in_span if first + span <= units else -1
-            rows[size, labelled, size + 4, row] = in_horizon if labelled else -1
-            filled[size, labelled] = row + 1
-            if row + 1 == rows.shape[3]:
-                break
+                levels[at(depth), 0], levels[at(depth), 1] = end, top
     return depth

@@ -18,6 +18,12 @@ from hoi_dask.runtime.console import say, silenced
 LOOPBACK = "127.0.0.1"
 CONNECT_SECONDS = 10
 LEAST_WORKER_MEMORY = 2**29
+LOCAL_SETTINGS = {
+    # A paused worker waits for memory that nobody else on this machine is going to free.
+    "distributed.worker.memory.pause": False,
+    # Dask's value makes worker processes return every array's pages, and fault them in again.
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
+}
 
 
 @contextmanager
@@ -62,9 +68,8 @@ def _remote_client(address: str) -> Client:
 @contextmanager
 def _local_client(running: Running) -> Iterator[Client]:
     workers = running.workers or 1
-    # A paused worker waits for memory that nobody else on this machine is going to free.
     with (
-        dask.config.set({"distributed.worker.memory.pause": False}),
+        dask.config.set(LOCAL_SETTINGS),
         LocalCluster(
             n_workers=workers,
             processes=workers > 1,

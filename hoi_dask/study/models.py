@@ -15,7 +15,7 @@ from hoi_dask.study.problems import Rows
 from hoi_dask.study.splits import Split
 
 SAMPLED_MODELS, MODEL_ROWS = ("svr", "mlp"), 50_000
-SVR_UPDATES, MLP_STEPS, MLP_BATCH = 2_000_000, 3000, 200
+SVR_UPDATES, MLP_STEPS, MLP_BATCH = 1_000_000, 1000, 500
 
 
 class Linear(NamedTuple):
@@ -95,7 +95,8 @@ def fit_mlp(sample: Rows, seed: int) -> Any:
     network = MLPRegressor(
         hidden_layer_sizes=(2 * rows.features.shape[1] + 1,),
         activation="tanh",
-        learning_rate_init=0.003,
+        learning_rate_init=0.006,
+        batch_size=min(MLP_BATCH, len(rows.target)),
         random_state=seed,
     )
     passes = min(MLP_STEPS * MLP_BATCH // len(rows.target), 200)
