@@ -10,13 +10,16 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from bayes_this import InputError as InputError
+    from hoi_dask.dynamics.job import infer as infer
     from hoi_dask.lazy import lazy_features as lazy_features
     from hoi_dask.lazy import lazy_hois as lazy_hois
     from hoi_dask.pipeline import features as features
     from hoi_dask.pipeline import persistence as persistence
     from hoi_dask.public import fetch as fetch
+    from hoi_dask.runtime.cluster import cluster as cluster
     from hoi_dask.runtime.result import Result as Result
     from hoi_dask.runtime.result import open_result as open_result
+    from hoi_dask.simulation.dynamics import simulate_dynamics as simulate_dynamics
     from hoi_dask.simulation.events import simulate_events as simulate_events
     from hoi_dask.study.job import analyze as analyze
 
@@ -24,8 +27,11 @@ _HOMES = {
     "InputError": "bayes_this",
     "Result": "hoi_dask.runtime.result",
     "analyze": "hoi_dask.study.job",
+    "cluster": "hoi_dask.runtime.cluster",
     "features": "hoi_dask.pipeline",
     "fetch": "hoi_dask.public",
+    "infer": "hoi_dask.dynamics.job",
+    "simulate_dynamics": "hoi_dask.simulation.dynamics",
     "persistence": "hoi_dask.pipeline",
     "simulate_events": "hoi_dask.simulation.events",
     "lazy_features": "hoi_dask.lazy",

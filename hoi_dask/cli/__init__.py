@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from cyclopts import CycloptsError
 
 from bayes_this import InputError
-from hoi_dask.cli import events  # noqa: F401  (importing a module registers its commands)
+from hoi_dask.cli import events, series  # noqa: F401  (importing a module registers its commands)
 from hoi_dask.cli.app import app
 
 MISTAKE, INTERRUPTED = 2, 130

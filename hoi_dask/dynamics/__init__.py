@@ -1,0 +1,1 @@
+"""Time series in, hypergraph out: reading, fitting on the cluster, and reporting."""

@@ -1,0 +1,151 @@
+"""The pictures in the report of an inference."""
+
+from collections.abc import Hashable, Sequence
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.colors import ListedColormap
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import reverse_cuthill_mckee
+
+from hoi_dask.arrays import Array
+from hoi_dask.dynamics.edges import KINDS
+from hoi_dask.report.page import COLORS, new_figure
+
+ORDER_COLORS = dict(zip(KINDS, COLORS, strict=False))
+GREY = "#9aa3ae"
+MOST_LABELS, MOST_POINTS, LONGEST_LABEL = 100, 5_000, 14
+
+
+def draw_hypergraph(effects: pd.DataFrame, names: Sequence[Hashable], *, directed: bool) -> Figure:
+    """Pairs and larger groups side by side, on one ring. `effects` has `members`."""
+    orders = sorted({2, 3, *effects["order"]})
+    figure, (panels,) = new_figure(1, len(orders), height=9.9 / len(orders))
+    spots = _ring(effects["members"].unique(), names)
+    for panel, order in zip(panels, orders, strict=True):
+        own = effects[effects["order"] == order]
+        groups = own.groupby("members")["maybe_induced"].all()
+        (_draw_pairs if order == 2 else _draw_groups)(panel, groups, spots, order)
+        if directed and len(names) <= MOST_LABELS:
+            _draw_heads(panel, own, spots, order)
+        _draw_nodes(panel, spots)
+        panel.set_title(f"{KINDS[order].capitalize()}s: {len(groups):,}", fontsize=11)
+    return figure
+
+
+def _ring(groups: Sequence[tuple[Any, ...]], names: Sequence[Hashable]) -> dict[Hashable, Array]:
+    """Places on the unit circle, with the members of a group close together where possible."""
+    number = {name: place for place, name in enumerate(names)}
+    links = [(number[a], number[b]) for group in groups for a, b in combinations(group, 2)]
+    ends = np.array(links, int).reshape(-1, 2).T
+    graph = coo_array((np.ones(len(links)), tuple(ends)), (len(names), len(names)))
+    ranked = reverse_cuthill_mckee(graph.tocsr())
+    angles = np.linspace(0, 2 * np.pi, len(names), endpoint=False)
+    points = np.column_stack([np.sin(angles), np.cos(angles)])
+    return {names[place]: point for place, point in zip(ranked, points, strict=True)}
+
+
+def _draw_pairs(panel: Any, doubtful: pd.Series, spots: dict[Hashable, Array], order: int) -> None:
+    for is_doubtful, look in ((True, (GREY, "dashed")), (False, (ORDER_COLORS[order], "solid"))):
+        lines = [[spots[node] for node in pair] for pair in doubtful.index[doubtful == is_doubtful]]
+        width = float(np.clip(12 / max(len(doubtful), 1) ** 0.6, 0.2, 1.5))
+        panel.add_collection(LineCollection(lines, color=look[0], ls=look[1], lw=width))
+
+
+def _draw_groups(panel: Any, groups: pd.Series, spots: dict[Hashable, Array], order: int) -> None:
+    corners = [
+        sorted((spots[node] for node in group), key=lambda point: float(np.arctan2(*point)))
+        for group in groups.index
+    ]
+    color, opacity = ORDER_COLORS[order], float(np.clip(2 / max(len(groups), 1), 0.015, 0.22))
+    panel.add_collection(PolyCollection(corners, fc=(color, opacity), ec=(color, 0.7), lw=0.6))
+
+
+def _draw_heads(
+    panel: Any, effects: pd.DataFrame, spots: dict[Hashable, Array], order: int
+) -> None:
+    """An arrowhead at each member that a hyperedge drives."""
+    heads, size = [], min(0.1, 2.5 / len(spots))
+    for target, sources in zip(effects["target"], effects["sources"], strict=True):
+        away = np.mean([spots[node] for node in sources], axis=0) - spots[target]
+        away *= size / np.hypot(*away)
+        tip, side = spots[target] + away / 2, np.array([away[1], -away[0]]) / 3.5
+        heads.append([tip, tip + away + side, tip + away - side])
+    colors = np.where(effects["maybe_induced"], GREY, ORDER_COLORS[order]).tolist()
+    panel.add_collection(PolyCollection(heads, fc=colors))
+
+
+def _draw_nodes(panel: Any, spots: dict[Hashable, Array]) -> None:
+    panel.scatter(
+        *np.transpose([*spots.values()]), s=min(45, 900 / len(spots)), c="#1f2933", zorder=3
+    )
+    for name, (x, y) in spots.items() if len(spots) <= MOST_LABELS else ():
+        panel.text(
+            1.06 * x,
+            1.06 * y,
+            _short(name),
+            rotation=np.degrees(np.arctan2(y, x)) + 180 * (x < 0),
+            rotation_mode="anchor",
+            ha="right" if x < 0 else "left",
+            va="center",
+            fontsize=9 if len(spots) <= 40 else 6.5,
+            parse_math=False,
+        )
+    panel.set(xlim=(-1.25, 1.25), ylim=(-1.25, 1.25), aspect="equal")
+    panel.set_axis_off()
+
+
+def _short(name: Hashable) -> str:
+    text = str(name)
+    return text if len(text) <= LONGEST_LABEL else text[: LONGEST_LABEL - 1] + "…"
+
+
+def decision_space(candidates: pd.DataFrame) -> Figure:
+    """The paper's Fig. 3: each coefficient's size against its uncertainty, by order."""
+    orders = sorted(set(candidates["order"]))
+    figure, (panels,) = new_figure(1, len(orders), height=3.6)
+    for panel, order in zip(panels, orders, strict=True):
+        own = candidates[candidates["order"] == order]
+        own = own.sample(min(len(own), MOST_POINTS), random_state=0)
+        kinds: dict[str, tuple[pd.Series, dict[str, Any]]] = {
+            "not listed": (~own["kept"], {"c": GREY, "marker": "x", "lw": 0.8}),
+            "maybe induced": (own["kept"] & own["maybe_induced"], {"fc": "none", "ec": COLORS[4]}),
+            "listed": (own["kept"] & ~own["maybe_induced"], {"c": ORDER_COLORS[order], "lw": 0}),
+        }
+        for label, (rows, look) in kinds.items():
+            if rows.any():
+                size, sd = own["coefficient"][rows].abs(), own["sd"][rows]
+                panel.scatter(size, sd, s=22 if len(own) < 300 else 7, label=label, **look)
+        span = np.array([own["sd"].min() / 1.5, own["sd"].max() * 1.5])
+        for width, style in zip((1, 2, 3), (":", "--", "-"), strict=True):
+            panel.plot(width * span, span, style, color="#1f2933", lw=0.7, label=f"{width} sd")
+        panel.set(xscale="log", yscale="log", ylim=span, xlabel="size of the coefficient")
+        panel.set_title(f"{KINDS[order].capitalize()}s", fontsize=11)
+        panel.legend(
+            fontsize=8, frameon=False, ncols=3, loc="upper center", bbox_to_anchor=(0.5, -0.2)
+        )
+    panels[0].set_ylabel("its standard deviation")
+    return figure
+
+
+def presence(found: pd.DataFrame, shown: Sequence[tuple[Any, ...]], verdicts: pd.Series) -> Figure:
+    """Which of the `shown` hyperedges were found in which stretch."""
+    figure, ((panel,),) = new_figure(height=1 + 0.17 * len(shown))
+    cells = np.tile(np.where(verdicts == "enough", 0, 1), (len(shown), 1))
+    row = {members: place for place, members in enumerate(shown)}
+    for stretch, order, members in found.itertuples(index=False):
+        if members in row:
+            cells[row[members], stretch] = order
+    colors = ListedColormap(["white", "#e5e7eb", *ORDER_COLORS.values()])
+    panel.imshow(cells, colors, aspect="auto", interpolation="nearest", vmin=0, vmax=4)
+    labels = ["; ".join(map(_short, members)) for members in shown]
+    panel.set_yticks(range(len(shown)), labels, fontsize=8, parse_math=False)
+    panel.hlines(np.arange(len(shown)) + 0.5, -0.5, len(verdicts) - 0.5, color="white", lw=1.5)
+    panel.xaxis.set_major_locator(MaxNLocator(integer=True))
+    panel.set_xlabel("stretch")
+    return figure

@@ -1,0 +1,129 @@
+"""One reader for each format whose values already have types."""
+
+import io
+import warnings
+from math import prod
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from bayes_this import InputError
+from hoi_dask.dynamics.options import Sampling
+from hoi_dask.dynamics.recording import Table, find_column
+from hoi_dask.events.formats.streams import open_input, plain_name
+
+MAX_VALUES = 250_000_000
+
+
+def require_size(values: int, source: str) -> None:
+    if values > MAX_VALUES:
+        raise InputError(
+            f"{source} holds {values:,} values, and the limit is {MAX_VALUES:,}. "
+            "Give fewer channels or a shorter recording."
+        )
+
+
+def from_frame(frame: pd.DataFrame, source: str) -> list[Table]:
+    """An index that is more than the rows' numbers becomes the first column."""
+    require_size(frame.size, source)
+    numbered = all(isinstance(name, int | np.integer) for name in frame.columns)
+    frame = frame.set_axis([int(n) if numbered else str(n).strip() for n in frame.columns], axis=1)
+    index = frame.index
+    if index.dtype.kind in "mM" and index.name is None:
+        frame = frame.rename_axis("")
+    if None not in frame.index.names and not set(frame.index.names) & set(frame.columns):
+        frame = pd.concat([frame.index.to_frame(index=False), frame.reset_index(drop=True)], axis=1)
+    return [Table(source, frame, lambda row: f"row {row + 1} of {source}")]
+
+
+def from_array(array: Any, source: str) -> list[Table]:
+    """(samples, channels), or (recordings, samples, channels)."""
+    if array.dtype.names and array.ndim == 1:
+        return from_frame(pd.DataFrame(array), source)
+    if array.ndim not in (2, 3) or array.dtype.kind not in "biuf":
+        raise InputError(
+            f"{source} holds {array.dtype} in the shape {array.shape}. Give real numbers, with a "
+            "row for each sample and a column for each channel."
+        )
+    require_size(array.size, source)
+    values = np.ma.filled(array.astype(np.float64, copy=False), np.nan)
+    if array.ndim == 2:
+        return from_frame(pd.DataFrame(values, copy=False), source)
+    return [from_array(own, f"recording {n} of {source}")[0] for n, own in enumerate(values)]
+
+
+def read_npy(url: str, _: Sampling) -> list[Table]:
+    formats = np.lib.format
+    with open_input(url) as file:
+        content = io.BytesIO(file.read())
+    try:
+        first = formats.read_magic(content) == (1, 0)
+        read_header = formats.read_array_header_1_0 if first else formats.read_array_header_2_0
+        shape, _order, kind = read_header(content)
+    except ValueError as error:
+        raise InputError(f"{url} is damaged, or not a .npy file: {error}") from None
+    if kind.hasobject:
+        raise InputError(f"{url} holds pickled objects, which are never loaded. Save numbers.")
+    require_size(prod(shape), url)
+    try:
+        content.seek(0)
+        array = formats.read_array(content, allow_pickle=False)
+    except ValueError as error:
+        raise InputError(f"{url} is truncated: {error}") from None
+    return from_array(array, url)
+
+
+def read_parquet(url: str, _: Sampling) -> list[Table]:
+    with open_input(url) as file:
+        content = pa.BufferReader(file.read())
+    try:
+        table = pq.ParquetFile(content)
+        require_size(table.metadata.num_rows * table.metadata.num_columns, url)
+        return from_frame(table.read(use_threads=False).to_pandas(use_threads=False), url)
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"{url} is damaged, or not a Parquet file: {error}") from None
+
+
+def read_edf(url: str, sampling: Sampling) -> list[Table]:
+    signals = _edf_signals(url)
+    labels = [signal.label for signal in signals]
+    ignored = [find_column(name, labels, url) for name in sampling.ignore or ()]
+    chosen = [find_column(name, labels, url) for name in sampling.channels or ()] or labels
+    used = [signal for signal in signals if signal.label in chosen and signal.label not in ignored]
+    rates = {signal.sampling_frequency: signal.label for signal in used}
+    if len(rates) != 1:
+        examples = ", ".join(f"{label} at {rate:g} Hz" for rate, label in rates.items())
+        raise InputError(
+            f"The channels of {url} must share one rate, and it has {examples or 'none'}. "
+            "Choose among them with --channels or --ignore."
+        )
+    require_size(sum(len(signal.digital) for signal in used), url)
+    frame = pd.DataFrame(np.column_stack([signal.data for signal in used]), copy=False)
+    frame.columns = [signal.label for signal in used]
+    frame[ignored] = 0.0  # they may have another rate, and are dropped as in any other format
+    return [Table(url, frame, lambda row: f"sample {row + 1} of {url}", dt=1 / min(rates))]
+
+
+def _edf_signals(url: str) -> Any:
+    try:
+        import edfio
+    except ImportError:
+        raise InputError(f"To read {url}, install hoi-dask[edf] here and on the workers.") from None
+    with open_input(url) as file:
+        content = file.read()
+    read = edfio.read_bdf if plain_name(url).endswith(".bdf") else edfio.read_edf
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            recording = read(content, header_encoding="latin-1")
+        promised = int(content[236:244])  # the library only warns if records are missing
+        if recording.num_data_records < promised:
+            raise ValueError(f"it has {recording.num_data_records} of its {promised} records")
+        continuous = recording.is_continuous
+    except (ValueError, IndexError, ZeroDivisionError) as error:
+        raise InputError(f"{url} is damaged, or not an EDF file: {error}") from None
+    if not continuous:
+        raise InputError(f"{url} has pauses (EDF+D). Save each continuous part as its own file.")
+    return recording.signals

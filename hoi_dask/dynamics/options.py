@@ -1,0 +1,212 @@
+"""What a user can set about time series. The command line and Python share these classes."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from math import inf
+from typing import Annotated, Any, Literal
+
+from cyclopts import Parameter, Token
+
+from bayes_this import InputError
+from hoi_dask.options import Reading, pick, require_at_least
+
+
+def _split(_: type, tokens: Sequence[Token]) -> tuple[str, ...]:
+    return tuple(part.strip() for token in tokens for part in token.value.split(","))
+
+
+Names = Annotated[tuple[str, ...] | None, Parameter(converter=_split)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sampling:
+    """How to read time series.
+
+    Parameters
+    ----------
+    dt
+        Time between samples, where the input has no times.
+    time_column
+        Column with the times. By default the one named time, timestamp or date.
+    recording_column
+        Column that tells the recordings in one table apart, such as trial.
+    channels
+        Use only these columns, such as Fz,Cz,Pz.
+    ignore
+        Leave out these columns.
+    header
+        Whether a first line of numbers holds the channels' names.
+    missing
+        What stands for a missing value, besides an empty cell, NA and NaN. Such as -999.
+    time_format
+        Pattern of the dates, such as %d/%m/%Y.
+    timezone
+        Zone of dates that name none, such as Europe/Paris.
+    separator
+        What separates the columns of a text table, if not a comma, semicolon, tab, bar or spaces.
+    encoding
+        Encoding of a text table, such as cp1252 or utf-16.
+    decimal
+        Decimal mark of a text table.
+    """
+
+    dt: float | None = None
+    time_column: str | None = None
+    recording_column: str | None = None
+    channels: Names = None
+    ignore: Names = None
+    header: Annotated[bool | None, Parameter(negative="--no-header")] = None
+    missing: str | None = None
+    time_format: str | None = None
+    timezone: str | None = None
+    separator: str | None = None
+    encoding: str = "utf-8"
+    decimal: Literal[".", ","] = "."
+
+    def __post_init__(self) -> None:
+        if self.dt is not None and not 0 < self.dt < inf:
+            raise InputError(f"--dt must be a positive number, not {self.dt}.")
+        if self.dt is not None and self.time_column is not None:
+            raise InputError("Give either --dt or --time-column, not both.")
+        for name in ("channels", "ignore"):
+            if (given := getattr(self, name)) is not None:
+                names = given.split(",") if isinstance(given, str) else given
+                object.__setattr__(self, name, tuple(map(str, names)))
+        object.__setattr__(self, "separator", self.text.separator)
+
+    @property
+    def text(self) -> Reading:
+        """The options that tables of events have too."""
+        return pick(Reading, asdict(self))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Inferring:
+    """What to infer, and by which rule.
+
+    Parameters
+    ----------
+    order
+        The most members that a hyperedge can have: 2, 3 or 4.
+    method
+        fdr limits the share of false hyperedges; credible is the paper's rule; stls is THIS.
+    fdr
+        The share of false hyperedges to accept in each order.
+    level
+        Level of the credible interval, for --method credible.
+    threshold
+        Threshold of --method stls.
+    undirected
+        Every hyperedge acts on all its members. This needs far fewer samples.
+    diffusive
+        Channels feel only differences of states. Needs common units.
+    phases
+        The states are angles in radians, wrapped or not.
+    remove_induced
+        Drop the pairs that triads explain. Needs common units. On with --undirected.
+    center
+        The state about which the dynamics are expanded. By default each channel's mean.
+    noise_sd
+        The noise of the derivatives if they are given, else of the states. By default estimated.
+    difference_order
+        Order of the finite differences that the paper's methods use.
+    every
+        Infer one hypergraph for each stretch of this many samples, and write events.parquet.
+    """
+
+    order: int = 3
+    method: Literal["fdr", "credible", "stls"] = "fdr"
+    fdr: float = 0.05
+    level: float = 0.997
+    threshold: float = 0.1
+    undirected: bool = False
+    diffusive: bool = False
+    phases: bool = False
+    remove_induced: Annotated[bool | None, Parameter(negative="--keep-induced")] = None
+    center: float | None = None
+    noise_sd: float | None = None
+    difference_order: int = 2
+    every: int | None = None
+
+    def __post_init__(self) -> None:
+        require_at_least(self, every=1, difference_order=1)
+
+    @property
+    def rule(self) -> dict[str, Any]:
+        """The keywords of `bayes_this.infer`."""
+        return {name: value for name, value in asdict(self).items() if name != "every"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Simulating:
+    """The system to simulate, and how it is recorded.
+
+    Parameters
+    ----------
+    nodes
+        How many channels.
+    pairs
+        How many hyperedges of two nodes. By default 1.4 for each node.
+    triads
+        How many of three. By default 0.6 for each node.
+    quads
+        How many of four.
+    directed
+        Each hyperedge acts on one of its members, not on all.
+    spread
+        Weights are uniform within this distance of 1.
+    samples
+        Rows to write, for each stretch.
+    points
+        Write random states and their derivatives, as in most of the paper, not trajectories.
+    run_length
+        Samples until the system is started again from a random state.
+    dt
+        Time between samples.
+    side
+        Side of the box that the random states come from.
+    noise
+        Standard deviation of the measurement noise: by default 0.0005, or 0.1 on derivatives.
+    process_noise
+        Standard deviation, over one unit of time, of the random kicks that drive the states.
+    damping
+        How fast each node returns to rest by itself. By default 0 for kuramoto, and 1 otherwise.
+    stretches
+        Record this many stretches. Between them, the passing hyperedges are drawn again.
+    passing
+        The share of the hyperedges that pass. The others last throughout.
+    seed
+        The same seed gives the same data.
+    """
+
+    nodes: int = 10
+    pairs: int | None = None
+    triads: int | None = None
+    quads: int = 0
+    directed: bool = False
+    spread: float = 0.0
+    samples: int = 3000
+    points: bool = False
+    run_length: int = 30
+    dt: float = 0.01
+    side: float = 1.0
+    noise: float | None = None
+    process_noise: float = 0.0
+    damping: float | None = None
+    stretches: int = 1
+    passing: float = 0.5
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        require_at_least(
+            self, nodes=2, pairs=0, triads=0, quads=0, samples=1, run_length=2, stretches=1, seed=0
+        )
+        for name in ("dt", "side"):
+            if not 0 < getattr(self, name) < inf:
+                raise InputError(f"--{name} must be a positive number, not {getattr(self, name)}.")
+        for name, most in {"spread": 1, "passing": 1, "noise": inf, "process_noise": inf}.items():
+            if not 0 <= (value := getattr(self, name) or 0) <= most:
+                bounds = "from 0 to 1" if most == 1 else "0 or more"
+                raise InputError(f"--{name.replace('_', '-')} must be {bounds}, not {value}.")
+        if self.points and self.process_noise:
+            raise InputError("--process-noise drives trajectories, and --points has none.")

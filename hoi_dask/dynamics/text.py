@@ -1,0 +1,131 @@
+"""CSV, TSV and space-separated tables of samples."""
+
+import csv
+import io
+import re
+from statistics import mode
+
+import pandas as pd
+
+from bayes_this import InputError
+from hoi_dask.dynamics.options import Sampling
+from hoi_dask.dynamics.recording import MISSING, Table
+from hoi_dask.events.formats.streams import open_input, wrong_encoding
+
+# Commas come late, since they may be the decimal marks of a table with another separator.
+SEPARATORS = "\t;|, "
+HEADER_LINES = 100
+NUMBER = re.compile(r"[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|inf)", re.IGNORECASE)
+
+
+def read_text(url: str, sampling: Sampling) -> list[Table]:
+    numbers, lines = _filled_lines(url, sampling.encoding)
+    separator, rows = _split_head(lines[:HEADER_LINES], sampling.separator, url)
+    top, names = _find_header(rows, sampling.header, url)
+    first = top + (names is not None)
+    width = max(map(len, rows[top:]))
+    body = "".join(lines[first:])
+    try:
+        frame = pd.read_csv(
+            io.BytesIO(body.encode()),
+            sep=r"\s+" if separator == " " else separator,
+            names=range(width),
+            decimal=sampling.decimal,
+            skipinitialspace=True,
+            low_memory=False,
+        )
+    except pd.errors.ParserError as error:
+        if not (long := re.search(r"in line (\d+), saw (\d+)", str(error))):
+            raise InputError(f"Can't read {url}: {error}") from None
+        raise _too_long(url, numbers[first + int(long[1]) - 1], int(long[2]), width) from None
+
+    notes = []
+    if names is None:
+        notes.append("The table has no header, so its columns are numbered from 0.")
+    else:
+        for row, cells in enumerate(rows[first:], first):
+            if any(cells[len(names) :]):
+                raise _too_long(url, numbers[row], len(cells), len(names))
+        frame.columns = names + [""] * (width - len(names))
+    return [Table(url, frame, lambda row: f"line {numbers[first + row]} of {url}", notes)]
+
+
+def _filled_lines(url: str, encoding: str) -> tuple[list[int], list[str]]:
+    """The lines that aren't blank, and their numbers."""
+    with open_input(url) as file:
+        lines = io.TextIOWrapper(file, encoding).readlines()
+    if not any(map(str.strip, lines)):
+        raise InputError(f"{url} is empty.")
+    if "\0" in lines[0]:
+        raise wrong_encoding(url, encoding)
+    lines[0] = lines[0].removeprefix("\ufeff")
+    lines[-1] = lines[-1].removesuffix("\x1a")
+    numbers = [number for number, line in enumerate(lines, 1) if line.strip()]
+    return numbers, [lines[number - 1] for number in numbers]
+
+
+def _split_head(lines: list[str], given: str | None, url: str) -> tuple[str, list[list[str]]]:
+    """The first separator that divides most lines, and their cells."""
+    for separator in given or SEPARATORS:
+        rows = [_cells(line, separator, url) for line in lines]
+        if mode(map(len, rows[::-1])) > 1:
+            return separator, rows
+    raise InputError(
+        f"{url} has only one column, and each channel needs its own. If they are not separated by "
+        "commas, semicolons, tabs, bars or spaces, give --separator."
+    )
+
+
+def _cells(line: str, separator: str, url: str) -> list[str]:
+    line = line.removeprefix("# ")  # as NumPy writes a header
+    line = line.strip() if separator == " " else line
+    try:
+        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    except csv.Error:
+        raise InputError(f"{url} is not a table of text.") from None
+    return [cell.strip() for cell in cells]
+
+
+def _find_header(
+    rows: list[list[str]], header: bool | None, url: str
+) -> tuple[int, list[str] | None]:
+    """The first line below any titles, and the names that it holds unless it is a sample."""
+    filled = [sum(map(bool, cells)) for cells in rows]
+    usual = mode([count for count in filled[::-1] if count] or [0])
+    for top, cells in enumerate(rows):
+        if filled[top] < 2:
+            continue
+        if _are_values(cells):
+            named = _are_numbered_names(cells, url) if header is None else header
+            return top, cells if named else None
+        # A column of row labels has an empty name from pandas, and none at all from R.
+        if filled[top] >= usual - (not cells[0]):
+            return top, cells
+        below = rows[top + 1 : top + 2]
+        if filled[top] == len(cells) == usual - 1 and below and below[0][0] == "1":
+            return top, ["", *cells]
+        if below and _are_values(below[0]) and 2 * filled[top] > usual:
+            return top, cells
+    raise InputError(f"{url} has no header, and no row with two values.")
+
+
+def _are_values(cells: list[str]) -> bool:
+    """The first cell may also be a date."""
+    fits = [bool(NUMBER.fullmatch(cell)) or cell.lower() in MISSING for cell in cells]
+    return all(fits[1:]) and (fits[0] or cells[0][0].isdigit())
+
+
+def _are_numbered_names(cells: list[str], url: str) -> bool:
+    labels = cells if cells[0] else cells[1:]
+    if not all(map(str.isdigit, labels)) or len(set(labels)) < len(labels):
+        return False
+    if any(labels == [str(start + n) for n in range(len(labels))] for start in (0, 1)):
+        return True
+    raise InputError(
+        f"{url} starts with whole numbers ({', '.join(labels[:3])}). Give --header if they name "
+        "the channels, and --no-header if they are the first sample."
+    )
+
+
+def _too_long(url: str, line: int, cells: int, expected: int) -> InputError:
+    return InputError(f"Line {line} of {url} has {cells} cells, but the table has {expected}.")
