@@ -22,16 +22,20 @@ if TYPE_CHECKING:
     from hoi_dask.simulation.dynamics import simulate_dynamics as simulate_dynamics
     from hoi_dask.simulation.events import simulate_events as simulate_events
     from hoi_dask.study.job import analyze as analyze
+    from hoi_dask.sweeps import sweep as sweep
+    from hoi_dask.tour import demo as demo
 
 _HOMES = {
     "InputError": "bayes_this",
     "Result": "hoi_dask.runtime.result",
     "analyze": "hoi_dask.study.job",
     "cluster": "hoi_dask.runtime.cluster",
+    "demo": "hoi_dask.tour",
     "features": "hoi_dask.pipeline",
     "fetch": "hoi_dask.public",
     "infer": "hoi_dask.dynamics.job",
     "simulate_dynamics": "hoi_dask.simulation.dynamics",
+    "sweep": "hoi_dask.sweeps",
     "persistence": "hoi_dask.pipeline",
     "simulate_events": "hoi_dask.simulation.events",
     "lazy_features": "hoi_dask.lazy",

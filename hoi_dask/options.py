@@ -84,7 +84,7 @@ class Reading:
     time_column
         Column, or JSON attribute, with the times. By default time, timestamp or date.
     member_separator
-        What separates the members in a text cell.
+        What separates the members in a text cell. By default a semicolon.
     time_format
         unix-s or unix-ms for numbers that are dates, or a pattern such as %d/%m/%Y.
     timezone
@@ -106,7 +106,7 @@ class Reading:
     node_column: str = "node"
     members_column: str = "members"
     time_column: str | None = None
-    member_separator: str = ";"
+    member_separator: str | None = None
     time_format: str | None = None
     timezone: str | None = None
     separator: str | None = None
@@ -117,7 +117,7 @@ class Reading:
         require_at_least(self, bins=1, max_edge_size=2)
         if self.unit is not None and self.bins is not None:
             raise InputError("Give either --unit or --bins, not both.")
-        if not self.member_separator:
+        if self.member_separator == "":
             raise InputError("--member-separator can't be empty.")
         if self.separator is not None:
             object.__setattr__(self, "separator", self.separator.replace("\\t", "\t"))

@@ -1,6 +1,7 @@
 """The `hoi-dask` command. It only parses and prints; the work is in the Python functions."""
 
 import gc
+import logging
 import os
 import signal
 import sys
@@ -9,7 +10,9 @@ from collections.abc import Sequence
 from cyclopts import CycloptsError
 
 from bayes_this import InputError
-from hoi_dask.cli import events, series  # noqa: F401  (importing a module registers its commands)
+
+# Importing a module registers its commands.
+from hoi_dask.cli import demo, events, series  # noqa: F401
 from hoi_dask.cli.app import app
 
 MISTAKE, INTERRUPTED = 2, 130
@@ -28,10 +31,16 @@ def run(arguments: Sequence[str]) -> int:
     return 0
 
 
+def _interrupt(*_: object) -> None:
+    logging.disable()  # a cluster that is torn down has much to say, and none of it helps
+    raise KeyboardInterrupt
+
+
 def main() -> None:
     for library in ("OMP", "OPENBLAS", "MKL"):  # Dask's threads already fill the cores
         os.environ.setdefault(f"{library}_NUM_THREADS", "1")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for request in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(request, _interrupt)
     gc.set_threshold(200_000)  # importing the stack makes many objects and no garbage
     status = run(sys.argv[1:])
     sys.stdout.flush()

@@ -1,5 +1,6 @@
 """What every reader ends in: rows of a table, checked and turned into a block of events."""
 
+from ast import literal_eval
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -17,6 +18,10 @@ from hoi_dask.options import Reading
 
 BLOCK_ROWS = 1_500_000
 TIME_NAMES = ("time", "timestamp", "date", "datetime", "year")
+# What pandas writes for a list of members, and what Dask makes of a list column.
+_ITEM = r"""('([^'\\\n]|\\['\\nt])*'|"([^"\\\n]|\\["\\nt])*"|-?(0|[1-9]\d*))"""
+_ITEMS = rf"{_ITEM}(, ?{_ITEM})*"
+PRINTED_LIST = rf"^(\[({_ITEMS})?\]|\{{{_ITEMS}\}}|\({_ITEM},( ?{_ITEMS})?\))$"
 
 Place = Callable[[int], str]  # names a row for the user
 
@@ -137,9 +142,7 @@ def _from_long_rows(
 
 def _from_member_lists(lists: pa.Array, times: pa.Array, reading: Reading, place: Place) -> Block:
     if not pa.types.is_nested(lists.type):
-        text = as_text(lists)
-        _refuse_other_separator(text, reading, place)
-        lists = pc.split_pattern(text, reading.member_separator)
+        lists = _split_members(as_text(lists), reading.member_separator, place)
     nodes, owners = as_ids(lists.flatten()), np.array(pc.list_parent_indices(lists))
     if nodes.null_count:
         nodes, owners = nodes.drop_null(), owners[np.array(nodes.is_valid())]
@@ -149,18 +152,21 @@ def _from_member_lists(lists: pa.Array, times: pa.Array, reading: Reading, place
     return make_block(sizes[rows], nodes, times.take(rows), reading, place)
 
 
-def _refuse_other_separator(text: pa.Array, reading: Reading, place: Place) -> None:
-    """Unsplit lists would pass for single nodes, and the result would have no groups at all."""
-    if reading.member_separator != Reading.member_separator:
-        return
-    if pc.any(pc.match_substring(text, reading.member_separator)).as_py():
-        return
-    row = pc.index(pc.match_substring_regex(text, r"[,|\s]"), True).as_py()
-    if row >= 0 and len(text) - text.null_count > 0:
-        raise InputError(
-            f"No members are separated by '{reading.member_separator}', and {place(row)} has "
-            f"{text[row].as_py()[:80]!r}. Give --member-separator."
-        )
+def _split_members(text: pa.Array, separator: str | None, place: Place) -> pa.Array:
+    if separator:
+        return pc.split_pattern(text, separator)
+    if pc.all(pc.match_substring_regex(text, PRINTED_LIST)).as_py():
+        printed = [list(map(str, literal_eval(cell or "[]"))) for cell in text.to_pylist()]
+        return pa.array(printed, pa.list_(TEXT))
+    if not pc.any(pc.match_substring(text, ";")).as_py():
+        # Unsplit lists would pass for single nodes, and the result would have no groups at all.
+        row = pc.index(pc.match_substring_regex(text, r"[,|\s]"), True).as_py()
+        if row >= 0:
+            raise InputError(
+                f"No members are separated by ';', and {place(row)} has "
+                f"{text[row].as_py()[:80]!r}. Give --member-separator."
+            )
+    return pc.split_pattern(text, ";")
 
 
 def _filled_rows(filled: Array, required: dict[str, Array], place: Place) -> tuple[Array, Place]:

@@ -7,6 +7,7 @@ of all the rows, so the ensemble is a true random forest, and the same on any cl
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
+import dask
 import dask.array as da
 import numpy as np
 from dask.delayed import Delayed, delayed
@@ -42,7 +43,7 @@ class BlockwiseForest(NamedTuple):
             da.from_delayed(delayed(to_bins)(own, self.edges), (rows, len(self.edges)), np.uint8)
             for own, rows in zip(features, lengths, strict=True)
         ]
-        return list(self.ensemble.predict(da.concatenate(blocks)).to_delayed())
+        return list(self.ensemble.predict(da.concatenate(blocks)).to_delayed(optimize_graph=False))
 
 
 def train_forest(
@@ -59,7 +60,9 @@ def train_forest(
     ]
     ensemble = BlockwiseVotingRegressor(BlockTree())
     everything = da.from_delayed(bins, (rows, len(edges)), np.uint8)
-    ensemble.fit(da.concatenate([everything] * TREES), da.concatenate(samples))
+    # Fusing would rename the tasks whose results the workers hold, and so compute them again.
+    with dask.config.set({"optimization.fuse.active": False}):
+        ensemble.fit(da.concatenate([everything] * TREES), da.concatenate(samples))
     return BlockwiseForest(edges, ensemble)
 
 

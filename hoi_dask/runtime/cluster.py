@@ -2,7 +2,8 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from typing import Any
 
 import dask
 from dask.system import CPU_COUNT
@@ -46,6 +47,11 @@ def connect(running: Running) -> Iterator[Client]:
         # Tasks are the unit of parallelism, so threads inside BLAS would only compete with them.
         stack.enter_context(threadpool_limits(1))
         yield client
+
+
+def cluster(**options: Any) -> AbstractContextManager[Client]:
+    """One cluster for all the jobs in a ``with`` block. `options` are the fields of `Running`."""
+    return connect(Running(**options))
 
 
 def current_client() -> Client | None:

@@ -33,7 +33,10 @@ class Result:
         import pandas as pd
 
         url = self._find(name)
-        return storage.read_csv(url) if url.endswith(".csv") else pd.read_parquet(url)
+        if url.endswith(".csv"):
+            return storage.read_csv(url)
+        filesystem, path = storage.locate(url)  # Arrow's own S3 client has other settings
+        return pd.read_parquet(path, filesystem=None if storage.is_local(url) else filesystem)
 
     def _find(self, name: str) -> str:
         for spelling in (f"tables/{name}.csv", f"{name}.csv", f"{name}.parquet", name):
