@@ -11,6 +11,8 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from bayes_this import InputError as InputError
     from hoi_dask.dynamics.job import infer as infer
+    from hoi_dask.forecasting.job import forecast as forecast
+    from hoi_dask.forecasting.lookup import show as show
     from hoi_dask.lazy import lazy_features as lazy_features
     from hoi_dask.lazy import lazy_hois as lazy_hois
     from hoi_dask.pipeline import features as features
@@ -33,6 +35,8 @@ _HOMES = {
     "demo": "hoi_dask.tour",
     "features": "hoi_dask.pipeline",
     "fetch": "hoi_dask.public",
+    "forecast": "hoi_dask.forecasting.job",
+    "show": "hoi_dask.forecasting.lookup",
     "infer": "hoi_dask.dynamics.job",
     "simulate_dynamics": "hoi_dask.simulation.dynamics",
     "sweep": "hoi_dask.sweeps",

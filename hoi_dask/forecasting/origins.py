@@ -1,0 +1,73 @@
+"""Which origins to learn from and to test at. Each choice uses only what was known by then."""
+
+from math import ceil
+from typing import NamedTuple
+
+import numpy as np
+
+from hoi_dask.arrays import Array
+from hoi_dask.events.units import find_gaps
+from hoi_dask.learning.sampling import blind_origins
+from hoi_dask.options import Measuring
+
+TRAINING_ORIGINS = 30
+ORIGINS_PER_HORIZON = 10
+BACKTESTS = 3
+
+
+class Calendar(NamedTuple):
+    """The units that are known at one origin, which is the last of them."""
+
+    volume: Array  # events in each unit
+    measuring: Measuring
+
+    @property
+    def origin(self) -> int:
+        return len(self.volume) - 1
+
+    def until(self, origin: int) -> "Calendar":
+        return self._replace(volume=self.volume[: origin + 1])
+
+    def recorded_after(self, origin: int) -> Array:
+        """For the known units of an origin's horizon, whether they lie outside the gaps."""
+        recorded = np.ones(len(self.volume), bool)
+        for gap in find_gaps(self.volume):
+            recorded[gap.start : gap.stop] = False
+        return recorded[origin + 1 : origin + self.measuring.horizon + 1]
+
+    def usable(self) -> Array:
+        """The earlier origins with events in a whole window, and a horizon mostly outside gaps."""
+        gaps = [(gap.start, gap.stop - 1) for gap in find_gaps(self.volume)]
+        blind = blind_origins(gaps, len(self.volume), self.measuring.horizon)
+        origins, before = (
+            np.arange(self.measuring.observe, self.origin),
+            np.cumsum([0, *self.volume]),
+        )
+        active = before[origins + 1] > before[origins - self.measuring.observe]
+        return origins[active & ~blind[origins]]
+
+    def complete(self) -> Array:
+        """The usable origins whose whole horizon has passed."""
+        usable = self.usable()
+        return usable[usable <= self.origin - self.measuring.horizon]
+
+    def training_origins(self) -> list[int]:
+        """The latest usable origins, most of them complete. None, unless one is complete."""
+        usable, complete = self.usable(), self.complete()
+        if not len(complete):
+            return []
+        stride = ceil(self.measuring.horizon / ORIGINS_PER_HORIZON)
+        _, firsts = np.unique((usable - self.measuring.observe) // stride, return_index=True)
+        latest = {*usable[firsts][-TRAINING_ORIGINS:].tolist(), int(complete[-1])}
+        return [origin for origin in sorted(latest) if self.recorded_after(origin).any()]
+
+    def backtest_origins(self) -> list[int]:
+        """The latest complete origins, some way apart, at which a forecast was possible."""
+        complete, horizon = self.complete(), self.measuring.horizon
+        chosen: list[int] = []
+        for origin in complete[::-1].tolist():
+            if len(chosen) == BACKTESTS or origin < complete[0] + horizon:
+                break
+            if not chosen or origin <= chosen[0] - max(horizon // BACKTESTS, 1):
+                chosen.insert(0, origin)
+        return chosen
