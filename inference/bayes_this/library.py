@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from bayes_this.arrays import Array, as_matrix
 from bayes_this.errors import InputError
+from bayes_this.jit import kernel
 
 ORDERS = (2, 3, 4)
 WIDTH = 4  # the highest degree: one more than the largest hyperedge needs
@@ -70,21 +71,25 @@ def require_memory(samples: int, terms: int) -> None:
         )
 
 
-def evaluate(variables: Array, terms: Array) -> Array:
-    """(terms, samples), from `variables` of shape (nodes, samples)."""
-    if len(terms) < len(variables):
-        used, places = np.unique(terms, return_inverse=True)
-        variables, terms = variables[used], np.where(terms < 0, -1, places)
-    factors = np.ones((len(variables) + 1, variables.shape[1]))  # -1 picks the row of ones
-    factors[:-1] = variables
-    values: Array = factors[terms[:, 0]]
-    batch = max(1, 2**15 // variables.shape[1])  # stays in the cache
-    highest = degrees(terms).tolist()
-    for start in range(0, len(terms), batch):
-        some = slice(start, start + batch)
-        for place in range(1, max(highest[some])):
-            values[some] *= factors[terms[some, place]]
+def evaluate(variables: Array, terms: Array, rows: slice = slice(None)) -> Array:
+    """(terms, samples), from some `rows` of `variables`, of shape (nodes, samples)."""
+    first, last, _ = rows.indices(variables.shape[1])
+    values = np.empty((len(terms), last - first))
+    _multiply(np.ascontiguousarray(variables), terms.astype(np.int64), first, values)
     return values
+
+
+@kernel
+def _multiply(variables: Array, terms: Array, first: int, values: Array) -> None:
+    for term in range(len(terms)):
+        product = values[term]
+        for row in range(len(product)):
+            product[row] = 1.0
+        for place in range(WIDTH):
+            if terms[term, place] >= 0:
+                factor = variables[terms[term, place], first:]
+                for row in range(len(product)):
+                    product[row] *= factor[row]
 
 
 def as_terms(factors: Array) -> Array:
@@ -113,6 +118,12 @@ def distinct(*groups: Array) -> Array:
     """The terms of all groups, once each and in the library's order."""
     terms = np.concatenate(groups)
     return terms[np.unique(keys(terms), return_index=True)[1]]
+
+
+def among(terms: Array, others: Array) -> Array:
+    """Whether each of `terms` is one of `others`."""
+    wanted, known = keys(terms), np.append(np.sort(keys(others)), -1)
+    return np.asarray(known[np.searchsorted(known[:-1], wanted)] == wanted)
 
 
 def hyperedge_orders(terms: Array, target: int | Array) -> Array:

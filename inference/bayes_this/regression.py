@@ -55,9 +55,8 @@ class Moments:
         projections *= gram.diagonal() / norms
         return cls(gram, projections, energy, norms, offsets, target_offsets, weight, rows - 1)
 
-    def take(self, terms: Array, target: int) -> "Moments":
-        """Some of the terms, in increasing order, and one target."""
-        own = slice(target, target + 1)
+    def take(self, terms: Array, own: slice = slice(None)) -> "Moments":
+        """Some of the terms, in increasing order, and some of the targets."""
         return replace(
             self,
             gram=self.gram

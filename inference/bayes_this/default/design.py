@@ -44,7 +44,7 @@ class Design:
         """For one target. `terms` are in the library's order and start with the constant."""
         if degrees(terms[-1]) > self.degree:
             return _measure(self.rows, terms, slice(node, node + 1))
-        return self.moments.take(np.searchsorted(self._keys, keys(terms)), node)
+        return self.moments.take(np.searchsorted(self._keys, keys(terms)), slice(node, node + 1))
 
     def residual(self, terms: Array, coefficients: Array, node: int) -> Array:
         fitted = [coefficients @ self.rows.columns(terms, chunk) for chunk in self.rows.chunks()]

@@ -1,6 +1,10 @@
 """Standard errors that don't trust the noise to be even, Gaussian or independent."""
 
+from typing import NamedTuple
+
 import numpy as np
+from scipy.linalg import block_diag
+from scipy.linalg.blas import dger
 
 from bayes_this.arrays import Array
 from bayes_this.default.model import Model
@@ -8,55 +12,60 @@ from bayes_this.default.rows import Rows
 from bayes_this.evidence import INDEPENDENT
 
 
-def estimates(
-    rows: Rows, node: int, model: Model, chosen: Array
-) -> tuple[Array, Array, Array, Array]:
-    """For the `chosen` places among the model's terms: each one's unshrunk coefficient given the
-    other terms in the model, its standard error if the noise is as assumed, and its standard error
-    from leaving out one block of rows at a time (HC3, where blocks are single rows).
-    Last, the residual."""
-    moments, optimum = model.moments, model.optimum
-    active, size = optimum.active, len(optimum.active)
-    places = np.concatenate([[0], active, np.setdiff1d(chosen, active)])
-    slots = np.argsort(places)[np.searchsorted(np.sort(places), chosen)]
+class Estimates(NamedTuple):
+    """For each term, given the other terms in the model."""
 
-    # Each coefficient is the target's product with one combination of the columns.
-    overlap = moments.gram[np.ix_(chosen, active)]
-    combination = np.zeros((len(chosen), len(places)))
-    combination[:, 1 : size + 1] = -overlap @ optimum.inverse
-    sparsity = 1 + np.einsum("ij,ij->i", overlap, combination[:, 1 : size + 1])
-    inside = np.flatnonzero(slots <= size)
-    own = optimum.inverse.diagonal()[slots[inside] - 1]
+    coefficient: Array  # unshrunk
+    sparsity: Array  # the share of its column that the others don't explain
+    assumed_sd: Array  # if the noise is even and independent
+    robust_sd: Array  # from leaving out each block of rows; HC3, where blocks are single rows
+    residual: Array  # (rows,) of the model
+
+
+def estimate(rows: Rows, node: int, model: Model, chosen: Array) -> Estimates:
+    """For the `chosen` places among the model's terms, whether they are active or not."""
+    moments, optimum = model.moments, model.optimum
+    held = np.append(0, optimum.active)  # with the constant
+    places = np.append(held, np.setdiff1d(chosen, held))
+    slots = np.argsort(places)[np.searchsorted(np.sort(places), chosen)]
+    precision = moments.gram[np.ix_(held, held)] + np.diag(np.append(1, optimum.ridge))
+    inverse = block_diag(1, optimum.inverse)
+
+    # A coefficient is the target's product with its own column, less that column's regression on
+    # the others, over its sparsity.
+    overlap = moments.gram[np.ix_(chosen, held)]
+    regression = overlap @ inverse
+    sparsity = 1 - np.einsum("ij,ij->i", overlap, regression)
+    inside = np.flatnonzero(slots < len(held))
+    own = inverse.diagonal()[slots[inside]]
     sparsity[inside] = 1 / own - optimum.ridge[slots[inside] - 1]
-    combination[inside, 1 : size + 1] = optimum.inverse[slots[inside] - 1] / own[:, None]
-    combination[np.arange(len(chosen)), slots] = 1
+    regression[inside] = -inverse[slots[inside]] / own[:, None]
+    regression[inside, slots[inside]] = 0
     sparsity = np.maximum(sparsity, INDEPENDENT)
-    combination /= sparsity[:, None]
 
     scale = np.append(moments.constant_energy**0.5, moments.norms[places[1:]])
-    precision = moments.gram[np.ix_(places[: size + 1], places[: size + 1])]
-    precision += np.diag(np.append(1, optimum.ridge))
+    shift = np.append(0, moments.offsets[places[1:]])
     mean = np.append(moments.target_offsets[0] * scale[0], optimum.mean)
     squares, residuals = np.zeros(len(chosen)), []
     for chunk in rows.chunks():
         columns = rows.columns(model.terms[places], chunk)
-        columns[1:] -= moments.offsets[places[1:], None] * columns[0]
-        columns /= scale[:, None]
-        fitted = columns[: size + 1]
+        columns = dger(-1, columns[0].copy(), shift, a=columns.T, overwrite_a=True).T
+        columns *= 1 / scale[:, None]
+        fitted = columns[: len(held)]
         residual = rows.targets[node, chunk] - mean @ fitted
         residuals.append(residual)
         if rows.blocks is None:
-            leverage = (
-                np.einsum("ij,ij->j", optimum.inverse @ fitted[1:], fitted[1:]) + fitted[0] ** 2
-            )
-            pulls = columns * (residual / np.maximum(1 - leverage, 1e-6))
+            leverage = np.einsum("ij,ij->j", inverse @ fitted, fitted)
+            pulls = np.multiply(columns, residual / np.maximum(1 - leverage, 1e-6), out=columns)
         else:
             bounds = rows.blocks[(rows.blocks >= chunk.start) & (rows.blocks <= chunk.stop)]
             pulls = _block_pulls(columns, residual, precision, bounds - chunk.start)
-        squares += ((combination @ pulls) ** 2).sum(axis=1)
+        changes = pulls[slots] - regression @ pulls[: len(held)]
+        squares += np.einsum("ij,ij->i", changes, changes)
     assumed = np.sqrt(optimum.variance / sparsity) / moments.norms[chosen]
-    robust = np.sqrt(squares) / moments.norms[chosen]
-    return optimum.z[chosen] * assumed, assumed, robust, np.concatenate(residuals)
+    robust = np.sqrt(squares) / sparsity / moments.norms[chosen]
+    coefficient = optimum.z[chosen] * assumed
+    return Estimates(coefficient, sparsity, assumed, robust + 1e-300, np.concatenate(residuals))
 
 
 def _block_pulls(columns: Array, residual: Array, precision: Array, bounds: Array) -> Array:

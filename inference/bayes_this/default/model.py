@@ -1,51 +1,38 @@
-"""One node's equation: find its neighbours strictly, then look among them leniently.
+"""Fits on a working set of terms: a sparse one, and one that allows for truncation error.
 
-A triad leaks into the linear terms of its members, so they are nearly always neighbours. That
-leaves a few dozen likely triads in place of thousands, and each of them needs less evidence.
+A hyperedge has a whole Taylor series on its members, of which only one term names it. If the others
+are selected one by one, those left out pass their share to false hyperedges that resemble them. So
+they all stay in as *nuisance* terms, each kind with one prior variance that the data set.
 """
 
-from dataclasses import dataclass
-from math import log
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.linalg.lapack import dpotrf, dtrtri
 
 from bayes_this.arrays import Array
-from bayes_this.default.design import Design, strongest
-from bayes_this.evidence import Optimum, maximize
-from bayes_this.library import (
-    as_terms,
-    count_terms,
-    degrees,
-    distinct,
-    hyperedge_orders,
-    keys,
-    monomials,
-)
+from bayes_this.evidence import NOISE_FLOOR, Optimum, maximize
 from bayes_this.regression import Moments
-from bayes_this.settings import Settings
 
-PLAUSIBLE = 4.0  # the z² that a group of neighbours, or a nuisance term, needs
-MOST_NEIGHBOURS = {2: 40, 3: 24, 4: 12}  # by order; the weaker ones count as strangers
-MOST_NUISANCE = 300
-SCREENED = 80  # strangers' terms that stay in the running
-ROUNDS = 6
-CONSTANT = as_terms(np.empty((1, 0), np.int64))
+RIDGES = 1e-5, 1e4  # a nuisance term's least ridge, and the one at which it is dropped
+FIRST_RIDGE = 0.03
+ITERATIONS = 5
 
 
 @dataclass(frozen=True)
 class Model:
-    """A fit on a working set of terms."""
-
     terms: Array
     moments: Moments
-    optimum: Optimum
+    optimum: Optimum  # nuisance terms are active, and have z = 0
 
     @property
     def active(self) -> Array:
         return np.asarray(self.terms[self.optimum.active])
 
-    def above(self, threshold: float) -> Array:
-        return np.asarray(self.terms[self.optimum.z**2 > threshold])
+    @property
+    def selected(self) -> Array:
+        """The places of the active terms that earned their place."""
+        return np.asarray(self.optimum.active[self.optimum.z[self.optimum.active] != 0])
 
     def equation(self) -> tuple[Array, Array]:
         """The constant and the active terms, and their coefficients."""
@@ -55,90 +42,67 @@ class Model:
         return self.terms[np.append(0, active)], np.append(constant, values)
 
 
-@dataclass(frozen=True)
-class Search:
-    """The stages of one node's fit."""
+def sparse_fit(terms: Array, moments: Moments, thresholds: Array) -> Model:
+    optimum = maximize(
+        moments.gram, moments.projections[0], moments.energy[0], moments.freedom, thresholds
+    )
+    return Model(terms, moments, optimum)
 
-    design: Design
-    node: int
-    settings: Settings
-    target: int  # the node's place among the design's targets
 
-    def explore(self) -> Model:
-        """Fit with thresholds that noise rarely passes. Terms beyond the shared ones are screened
-        against the residual, until that finds nothing new."""
-        design, order = self.design, self.settings.order
-        model = self._fit(design.terms[degrees(design.terms) < order], None)
-        if design.degree >= order - 1:
-            return model
-        model = self._fit(self._working_set(model, self.neighbours(model)), None)
-        for _ in range(ROUNDS):
-            neighbours = self.neighbours(model)
-            factors = np.append(-1, neighbours if order > 3 else neighbours[:0])
-            residual = design.residual(*model.equation(), self.node)
-            screened, before = design.screen(residual, factors, SCREENED), model
-            model = self._fit(distinct(self._working_set(model, neighbours), screened), None)
-            if np.isin(keys(model.active), keys(before.active)).all():
-                break
-        return model
+def nuisance_fit(
+    terms: Array, moments: Moments, thresholds: Array, kinds: Array, likely: Array
+) -> Model:
+    """Integrate the nuisance terms out, and select among the others.
 
-    def neighbours(self, model: Model) -> Array:
-        linear = np.flatnonzero((degrees(model.terms) == 1) & (model.terms[:, 0] != self.node))
-        linear = linear[model.optimum.z[linear] ** 2 > 2 * log(self._nodes)]
-        best = strongest(model.optimum.z[linear], MOST_NEIGHBOURS[self.settings.order])
-        return np.asarray(model.terms[linear[best], 0])
+    kinds: (terms,) a label for each nuisance term, and -1 for the others.
+    likely: (terms,) which others to hold in the model while the nuisance priors are learned.
+    """
+    gram, projections, energy = moments.gram, moments.projections[0], moments.energy[0]
+    nuisance, others = np.flatnonzero(kinds >= 0), np.flatnonzero(kinds < 0)
+    ridge = _shared_ridges(moments, nuisance, kinds[nuisance], others[likely[others]])
+    nuisance, ridge = nuisance[ridge < RIDGES[1]], ridge[ridge < RIDGES[1]]
 
-    def refine(self, model: Model, neighbours: Array, extra: Array) -> Model:
-        """Refit with lenient thresholds among the neighbours, and with the next degree's terms on
-        the hyperedges found so far, which absorb the truncation error."""
-        terms = distinct(self._working_set(model, neighbours), self._nuisance(model), extra)
-        return self._fit(terms, neighbours)
+    root = _inverse_root(gram, nuisance, ridge)
+    overlap, own = root @ gram[nuisance].take(others, axis=1), root @ projections[nuisance]
+    optimum = maximize(
+        gram[others].take(others, axis=1) - overlap.T @ overlap,
+        projections[others] - own @ overlap,
+        max(energy - own @ own, NOISE_FLOOR * energy),
+        moments.freedom,
+        thresholds[others],
+    )
+    active = np.append(nuisance, others[optimum.active])
+    ridge, z = np.append(ridge, np.maximum(optimum.ridge, 1e-11)), np.zeros(len(terms))
+    root = _inverse_root(gram, active, ridge)
+    mean, z[others] = root @ projections[active] @ root, optimum.z
+    whole = replace(optimum, active=active, ridge=ridge, mean=mean, inverse=root.T @ root, z=z)
+    return Model(terms, moments, whole)
 
-    @property
-    def _nodes(self) -> int:
-        return len(self.design.rows.variables)
 
-    def _working_set(self, model: Model, neighbours: Array) -> Array:
-        family = np.append(neighbours, self.node)
-        local = [monomials(family, degree) for degree in range(1, self.settings.order)]
-        promising = model.terms[strongest(model.optimum.z, SCREENED)]
-        return distinct(CONSTANT, model.active, promising, *local)
-
-    def _nuisance(self, model: Model) -> Array:
-        order, z = self.settings.order, np.abs(model.optimum.z)
-        found = hyperedge_orders(model.terms, self.node)
-        found = np.flatnonzero((found > 0) & (found <= order) & (z**2 > PLAUSIBLE))
-        groups, count = [monomials(np.array([self.node]), order)], 0
-        for term in model.terms[found[np.argsort(-z[found])]]:
-            members = term[term >= 0]
-            family = members if self.settings.diffusive else np.append(members, self.node)
-            groups.append(monomials(family, order))
-            if (count := count + len(groups[-1])) > MOST_NUISANCE:
-                break
-        return np.concatenate(groups)
-
-    def _thresholds(self, terms: Array, neighbours: Array | None) -> Array:
-        degree, order = degrees(terms), self.settings.order
-        strict = np.array([2 * log(count_terms(self._nodes, max(d, 1))) for d in range(5)])
-        groups = hyperedge_orders(terms, self.node) > 2
-        thresholds = np.where(groups | (degree > 2), strict[degree], 2 * log(self._nodes))
-        if neighbours is not None:
-            local = np.isin(terms, [*neighbours, self.node, -1]).all(axis=1)
-            thresholds[local] = np.where(groups | (degree >= order), PLAUSIBLE, 1.0)[local]
-        own = (terms == self.node).any(axis=1)
-        if self.settings.diffusive:
-            thresholds[own] = strict[degree[own]]
-        else:
-            thresholds[own & (degree == 1)] = 1.0
-        return thresholds
-
-    def _fit(self, terms: Array, neighbours: Array | None) -> Model:
-        moments = self.design.moments_of(terms, self.node)
-        optimum = maximize(
-            moments.gram,
-            moments.projections[0],
-            moments.energy[0],
-            moments.freedom,
-            self._thresholds(terms, neighbours),
+def _shared_ridges(moments: Moments, nuisance: Array, kinds: Array, likely: Array) -> Array:
+    """MacKay's fixed point for the evidence, with one ridge for each kind."""
+    columns, count = np.append(nuisance, likely), len(nuisance)
+    kinds = np.unique(kinds, return_inverse=True)[1]
+    projections, energy = moments.projections[0, columns], moments.energy[0]
+    ridge = np.where(np.arange(len(columns)) < count, FIRST_RIDGE, 1e-7)
+    for _ in range(ITERATIONS):
+        root = _inverse_root(moments.gram, columns, ridge)
+        mean = root @ projections @ root
+        variance = max(energy - mean @ projections, NOISE_FLOOR * energy) / (
+            moments.freedom - len(likely)
         )
-        return Model(terms, moments, optimum)
+        determined = 1 - ridge * np.einsum("ij,ij->j", root, root)
+        sizes = np.bincount(kinds, mean[:count] ** 2) + 1e-30 * energy + 1e-300
+        best = variance * np.bincount(kinds, determined[:count]) / sizes
+        ridge[:count] = np.clip(best, *RIDGES)[kinds]
+    return ridge[:count]
+
+
+def _inverse_root(gram: Array, columns: Array, ridge: Array) -> Array:
+    """R, such that RᵀR is the inverse of the columns' Gram matrix with the ridge added."""
+    matrix = gram[columns].take(columns, axis=1)
+    if not len(columns):
+        return matrix
+    matrix.flat[:: len(columns) + 1] += ridge
+    lower = dpotrf(matrix.T, lower=True, overwrite_a=True)[0]
+    return np.asarray(dtrtri(lower, lower=True, overwrite_c=True)[0])

@@ -31,7 +31,7 @@ class Rows:
     targets: Array  # (nodes, rows) whitened derivatives
     blocks: Array | None  # (blocks + 1,) bounds of the runs of rows that may depend on each other
     factor: Array | None  # (2, rows) the banded Cholesky factor of the noise's covariance
-    mix: float | None = None
+    stride: float = 0.0  # 1 less a typical channel's correlation across a step
 
     def __len__(self) -> int:
         return int(self.variables.shape[1])
@@ -45,7 +45,7 @@ class Rows:
 
     def columns(self, terms: Array, chunk: slice) -> Array:
         """(terms, rows), whitened."""
-        values = evaluate(self.variables[:, chunk], terms)
+        values = evaluate(self.variables, terms, chunk)
         return values if self.factor is None else _whitened(values, self.factor[:, chunk])
 
     def unwhitened(self, residual: Array) -> Array:
@@ -71,32 +71,38 @@ def make_rows(recordings: Recordings) -> Rows:
         spread = states - states.mean(axis=1, keepdims=True)
         memory = (spread[:, 1:] * spread[:, :-1]).sum(axis=1) / (spread**2).sum(axis=1)
         in_sequence = np.median(memory) > 0.5
-        return Rows(states, targets, _blocks(recordings.bounds) if in_sequence else None, None)
+        blocks = _blocks(_cut(recordings.bounds)) if in_sequence else None
+        return Rows(states, targets, blocks, None)
 
     assert recordings.times is not None
     starts = np.delete(np.arange(states.shape[1]), recordings.bounds[1:] - 1)
     steps = recordings.times[starts + 1] - recordings.times[starts]
     before = states.take(starts, axis=1)
-    rates = (states.take(starts + 1, axis=1) - before) / steps
+    rates = states.take(starts + 1, axis=1) - before
+    stride = float(np.median(rates.var(axis=1) / (2 * states.var(axis=1))))
+    rates /= steps
     bounds = recordings.bounds - np.arange(len(recordings.bounds))
     midpoints = before + _foreseen(before, rates, bounds) * (steps / 2)
     rates -= rates.mean(axis=1, keepdims=True)
-    blocks, steps = _blocks(bounds), steps / np.median(steps)
-    mix = _likeliest_mix(midpoints, rates, steps, blocks)
+    pieces, steps = _cut(bounds), steps / np.median(steps)
+    mix = _likeliest_mix(midpoints, rates, steps, pieces)
     if mix == np.inf and np.allclose(steps, 1):
-        return Rows(midpoints, rates, blocks, None, mix)
-    factor = _factor(steps, blocks, mix)
-    return Rows(midpoints, _whitened(rates, factor), blocks, factor, mix)
+        return Rows(midpoints, rates, _blocks(pieces), None, stride)
+    factor = _factor(steps, pieces, mix)
+    return Rows(midpoints, _whitened(rates, factor), _blocks(pieces), factor, stride)
 
 
-def _blocks(bounds: Array) -> Array:
-    """Cut long stretches into equal blocks, and join stretches that are many and short."""
-    rows = int(bounds[-1])
+def _cut(bounds: Array) -> Array:
+    """The bounds of the stretches, with long ones cut into equal pieces."""
+    rows, lengths = int(bounds[-1]), np.diff(bounds)
     length = rows / np.clip(rows / BLOCK_ROWS, *BLOCKS)
-    pieces = np.clip(np.round(np.diff(bounds) / length), 1, np.diff(bounds)).astype(int)
-    return np.unique(
-        np.interp(np.arange(pieces.sum() + 1), np.cumsum([0, *pieces]), bounds).astype(int)
-    )
+    passed = np.cumsum([0, *np.clip(np.round(lengths / length), 1, lengths)])
+    return np.unique(np.interp(np.arange(passed[-1] + 1), passed, bounds).astype(int))
+
+
+def _blocks(pieces: Array) -> Array:
+    """Join pieces, where there are very many."""
+    return np.append(pieces[: -1 : max(1, len(pieces) // BLOCKS[1])], pieces[-1])
 
 
 def _foreseen(before: Array, rates: Array, bounds: Array) -> Array:
@@ -119,19 +125,19 @@ def _foreseen(before: Array, rates: Array, bounds: Array) -> Array:
     return np.asarray(rates - surprise + memory[:, None] * last)
 
 
-def _likeliest_mix(variables: Array, rates: Array, steps: Array, blocks: Array) -> float:
+def _likeliest_mix(variables: Array, rates: Array, steps: Array, pieces: Array) -> float:
     """The mix under which a pilot regression, on the first rows, is most likely."""
     rows = min(len(steps), PILOT_ROWS)
     room = min(PILOT_TERMS, rows // 4)
     library = Library(len(variables), 2)
     if len(Library(len(variables), 3)) <= room:
         library = Library(len(variables), 3)
-    design = evaluate(variables[:, :rows], library.terms[:room])
+    design = evaluate(variables, library.terms[:room], slice(rows))
     both = np.vstack([design, rates[: max(room - 1, 1), :rows]])
     both /= np.linalg.norm(both, axis=1, keepdims=True) + 1e-300
     costs, size = [], len(design)
     for mix in MIXES:
-        factor = _factor(steps[:rows], blocks[blocks < rows], mix)
+        factor = _factor(steps[:rows], pieces[pieces < rows], mix)
         white = _whitened(both.copy(), factor)
         gram = white @ white.T
         lower = np.linalg.cholesky(gram + np.diag(1e-11 * gram.diagonal() + 1e-300))
@@ -140,12 +146,12 @@ def _likeliest_mix(variables: Array, rates: Array, steps: Array, blocks: Array) 
     return MIXES[int(np.argmin(costs))]
 
 
-def _factor(steps: Array, blocks: Array, mix: float) -> Array:
+def _factor(steps: Array, pieces: Array, mix: float) -> Array:
     observed = 1 / (1 + mix)
     bands = np.zeros((2, len(steps)))
     bands[0] = 2 * observed / steps**2 + (1 - observed) / steps
     bands[1, :-1] = -observed / (steps[1:] * steps[:-1])
-    bands[1, blocks - 1] = 0
+    bands[1, pieces - 1] = 0
     return np.asarray(cholesky_banded(bands, lower=True))
 
 

@@ -1,36 +1,31 @@
 """The stages in a row."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import ndtri_exp, stdtr
 
 from bayes_this.arrays import Array
-from bayes_this.checks import Check
+from bayes_this.checks import Check, can_check, check_moments
 from bayes_this.default.design import Design
-from bayes_this.default.jackknife import estimates
-from bayes_this.default.model import CONSTANT, Model, Search
-from bayes_this.default.rows import Rows, make_rows
-from bayes_this.default.selection import Tests, adjusted_p_values, pool
-from bayes_this.library import hyperedge_orders
+from bayes_this.default.induced import real_pairs
+from bayes_this.default.rows import make_rows
+from bayes_this.default.scoring import ScoredFit, score
+from bayes_this.default.search import Search
+from bayes_this.default.selection import Selection, groups_of, select, terms_in
+from bayes_this.default.verdict import find_fault, on_signal
+from bayes_this.library import Library, degrees, distinct
 from bayes_this.recordings import Recordings
-from bayes_this.result import Findings, Items, NodeFit, Verdict
+from bayes_this.result import Findings, Items
 from bayes_this.settings import Settings
 
-
-@dataclass(frozen=True)
-class ScoredFit(NodeFit):
-    z: Array  # (items,) standard normal where there is no hyperedge
-    local: Array  # (items,) all sources are neighbours
-    active: Array  # (items,) in the model
-    neighbours: Array
+WORTH_POOLING = 2.5  # the pooled |z| above which all members of a group are made to score it
 
 
 @dataclass(frozen=True)
 class DefaultRule:
     settings: Settings
     design: Design
-    noise: Array
+    noise: Array  # (nodes,) the noise sd that the user gave; 0 where it is unknown
 
     @classmethod
     def prepare(cls, recordings: Recordings, settings: Settings, noise: Array) -> "DefaultRule":
@@ -40,76 +35,82 @@ class DefaultRule:
     def seconds_per_node(self) -> float:
         nodes, rows = self.design.rows.variables.shape
         screening = self.design.degree < self.settings.order - 1
-        return float(5e-3 + rows * (2e-6 + 3e-11 * nodes**2 * screening))
+        return float(5e-3 + rows * (2e-6 + 2e-11 * nodes**2 * screening))
 
     def fit(self, nodes: Array) -> list[ScoredFit]:
-        return [self._fit_node(node) for node in nodes.tolist()]
-
-    def _fit_node(self, node: int) -> ScoredFit:
-        design, settings = self.design, self.settings
-        if settings.diffusive:
-            design = Design.of(design.rows.relative_to(node, settings.phases), settings.order)
-        search = Search(design, node, settings, node)
-        model = search.explore()
-        neighbours = search.neighbours(model)
-        for _ in range(2):
-            model = search.refine(model, neighbours, CONSTANT)
-        return _scored(design.rows, node, model, neighbours, settings.order)
+        searches = map(self._search, nodes.tolist())
+        return [score(search, *search.settle(search.explore())) for search in searches]
 
     def conclude(self, fits: list[ScoredFit]) -> Findings:
-        settings, nodes = self.settings, len(fits)
-        items = Items.join([fit.items for fit in fits])
-        z, local, active = (
-            np.concatenate([getattr(fit, name) for fit in fits])
-            for name in ("z", "local", "active")
-        )
-        tests = (
-            pool(items, z, local)
-            if settings.undirected
-            else Tests(z, items.orders, local, np.arange(len(z)))
-        )
-        adjusted = adjusted_p_values(tests, nodes, settings.undirected)[tests.of_item]
-        kept = adjusted <= settings.fdr
-        p = np.ones(nodes)
-        top = items.orders >= min(3, settings.order)
-        np.minimum.at(p, items.targets[top], adjusted[top])
-        shown = kept | active
-        verdict = (
-            Verdict("enough", "Enough signal.")
-            if kept[top].any()
-            else Verdict("too_little", "Too little signal.")
-        )
+        settings, spread = self.settings, self.design.rows.variables.std(axis=1)
+        selection, symptoms = select(fits, spread, settings), [fit.symptoms for fit in fits]
+        if settings.undirected:
+            fits = self._refit_together(fits, selection)
+            selection = select(fits, spread, settings)
+        items, kept = selection.items, selection.adjusted <= settings.fdr
+        found = bool((items.orders[kept] >= min(settings.order, 3)).any())
+        fault = find_fault(symptoms, self.design.rows.stride, settings.order, found)
+        if fault:
+            kept &= items.orders == 2
+        verdict = fault or on_signal(settings.order, found, settings.fdr)
+        kept, resolved, notes = self._without_induced(items, kept)
+        shown = kept | np.concatenate([fit.active for fit in fits])
         return Findings(
             fits,
             items.take(shown),
             kept[shown],
-            np.zeros(shown.sum(), bool),
-            Check(float(p.min()), p, "selection"),
+            resolved[shown],
+            self._check(selection),
             verdict,
-            [],
+            notes,
         )
 
+    def _search(self, node: int) -> Search:
+        design, settings = self.design, self.settings
+        if settings.diffusive:
+            design = Design.of(design.rows.relative_to(node, settings.phases), settings.order)
+        return Search(design, node, settings)
 
-def _scored(rows: Rows, node: int, model: Model, neighbours: Array, order: int) -> ScoredFit:
-    orders, optimum = hyperedge_orders(model.terms, node), model.optimum
-    chosen = np.flatnonzero((orders > 0) & (orders <= order))
-    coefficient, assumed, robust, _ = estimates(rows, node, model, chosen)
-    freedom = max(len(rows) - 1 - len(optimum.active), 1)
-    blocks = freedom if rows.blocks is None else len(rows.blocks) - 2
-    tail = np.maximum(
-        stdtr(freedom, -np.abs(coefficient / assumed)), stdtr(blocks, -np.abs(coefficient / robust))
-    )
-    z = -np.sign(coefficient) * ndtri_exp(np.log(np.maximum(tail, 1e-300)))
-    terms = model.terms[chosen]
-    items = Items(np.full(len(chosen), node), terms, coefficient, np.maximum(assumed, robust))
-    return ScoredFit(
-        node,
-        items,
-        optimum.variance**0.5,
-        len(optimum.active) + 1,
-        optimum.converged,
-        z,
-        np.asarray(np.isin(terms, [*neighbours, -1]).all(axis=1)),
-        np.isin(chosen, optimum.active),
-        neighbours,
-    )
+    def _refit_together(self, fits: list[ScoredFit], selection: Selection) -> list[ScoredFit]:
+        """Tell each node what the others found on the hyperedges that it belongs to."""
+        groups = groups_of(selection.items)
+        found = distinct(groups[selection.adjusted <= self.settings.fdr])
+        likely = distinct(groups[np.abs(selection.z) > WORTH_POOLING])
+        refits = []
+        for fit in fits:
+            own, search = terms_in(found, fit.node), self._search(fit.node)
+            sketch = replace(
+                fit.sketch,
+                neighbours=np.union1d(fit.sketch.neighbours, own[degrees(own) == 1, 0]),
+                hyperedges=own,
+                selected=distinct(own, fit.sketch.selected),
+                promising=distinct(terms_in(likely, fit.node), fit.sketch.promising),
+            )
+            refits.append(score(search, search.refine(sketch), sketch))
+        return refits
+
+    def _without_induced(self, items: Items, kept: Array) -> tuple[Array, Array, list[str]]:
+        """What stays kept, what is now known to be real or not, and a note on it."""
+        settings, resolved = self.settings, np.zeros(len(kept), bool)
+        wanted = settings.undirected if settings.remove_induced is None else settings.remove_induced
+        if not wanted or not (items.orders[kept] > 2).any():
+            return kept, resolved, []
+        decided = real_pairs(items, kept, settings.undirected)
+        if decided is None:
+            return kept, resolved, ["The data can't tell real pairs from those that groups induce."]
+        places, real = decided
+        removed = (kept[places] & ~real).sum() // (2 if settings.undirected else 1)
+        kept[places], resolved[places] = real, True
+        return kept, resolved, [f"Pairs removed because triads induce them: {removed}."]
+
+    def _check(self, selection: Selection) -> Check:
+        """The paper's check where its assumptions hold; else the strongest group's adjusted p."""
+        design, nodes = self.design, len(self.noise)
+        library = Library(nodes, self.settings.order)
+        whole = len(design.terms) >= len(library)
+        if whole and design.rows.blocks is None and can_check(library, len(design.rows)):
+            return check_moments(library, design.moments.take(np.arange(len(library))), self.noise)
+        groups = selection.items.orders >= min(3, library.order)
+        p_values = np.ones(nodes)
+        np.minimum.at(p_values, selection.items.targets[groups], selection.adjusted[groups])
+        return Check(float(p_values.min()), p_values, "selection")

@@ -1,5 +1,6 @@
 """From every node's scores to a list of hyperedges with a bounded false discovery rate."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import comb
 
@@ -7,52 +8,58 @@ import numpy as np
 from scipy.special import ndtr
 
 from bayes_this.arrays import Array
+from bayes_this.default.scoring import ScoredFit
 from bayes_this.library import WIDTH, as_terms, keys
 from bayes_this.result import Items
+from bayes_this.settings import Settings
 
 LOCAL_SHARE = 0.8  # of the error rate, spent on groups of neighbours
 
 
 @dataclass(frozen=True)
-class Tests:
-    """One test for each directed item, or for each undirected hyperedge."""
+class Selection:
+    items: Items
+    z: Array  # (items,) pooled over the members, if undirected
+    adjusted: Array  # (items,) the lowest false discovery rate at which each is kept
 
-    z: Array  # standard normal where there is no hyperedge
-    orders: Array
-    local: Array  # a group of neighbours
-    of_item: Array  # (items,) the test that decides each
+
+def select(fits: Sequence[ScoredFit], spread: Array, settings: Settings) -> Selection:
+    """Test each directed item, or each undirected hyperedge. spread: (nodes,) the states' sd."""
+    items = Items.join([fit.items for fit in fits])
+    z, local = np.concatenate([fit.z for fit in fits]), np.concatenate([fit.local for fit in fits])
+    if not settings.undirected:
+        return Selection(items, z, _adjusted(z, items.orders, local, len(fits), directed=True))
+
+    # Members weigh by their precision, free of units. One with no score counts as an average 0.
+    _, first, group = np.unique(keys(groups_of(items)), return_index=True, return_inverse=True)
+    orders = items.orders[first]
+    weights = spread[items.targets] / (items.sd * np.append(spread, 1)[items.terms].prod(axis=1))
+    norms = np.sqrt(np.bincount(group, weights**2) * orders / np.bincount(group))
+    z, local = np.bincount(group, weights * z) / norms, np.bincount(group, local) > 0
+    return Selection(items, z[group], _adjusted(z, orders, local, len(fits), directed=False)[group])
 
 
 def groups_of(items: Items) -> Array:
-    """Each item's members with its target, as a term."""
+    """Each item's target and sources together, as a term."""
     return as_terms(np.column_stack([items.targets, items.terms[:, : WIDTH - 1]]))
 
 
-def pool(items: Items, z: Array, local: Array) -> Tests:
-    """Weigh the members' scores of each group by their precision. A member without a score counts
-    as a zero of average precision."""
-    _, first, group = np.unique(keys(groups_of(items)), return_index=True, return_inverse=True)
-    orders, count = items.orders[first], np.bincount(group)
-    # Units cancel in sd × the sources' spread ÷ the target's, which the caller has applied.
-    weights = 1 / items.sd
-    spread = np.sqrt(np.bincount(group, weights**2) * orders / count)
-    return Tests(
-        np.bincount(group, weights * z) / spread, orders, np.bincount(group, local) > 0, group
-    )
+def terms_in(groups: Array, node: int) -> Array:
+    """The terms that stand for the groups in the equation of one member."""
+    own = groups[(groups == node).any(axis=1)]
+    return as_terms(np.where(own == node, -1, own))
 
 
-def adjusted_p_values(tests: Tests, nodes: int, undirected: bool) -> Array:
-    """For each test, the lowest false discovery rate at which it passes. Each order has its own
-    rate, and groups of neighbours and groups of strangers each have a share of it."""
-    p_values, adjusted = 2 * ndtr(-np.abs(tests.z)), np.ones(len(tests.z))
-    for order in np.unique(tests.orders).tolist():
-        possible = comb(nodes, order) * (1 if undirected else order)
-        own = tests.orders == order
-        local = own & tests.local & (order > 2)
-        share = LOCAL_SHARE if local.any() else 0
-        adjusted[local] = _benjamini_hochberg(p_values[local], local.sum()) / LOCAL_SHARE
-        rest = own & ~local
-        adjusted[rest] = _benjamini_hochberg(p_values[rest], possible - local.sum()) / (1 - share)
+def _adjusted(z: Array, orders: Array, local: Array, nodes: int, *, directed: bool) -> Array:
+    """Each order has its own rate, of which groups of neighbours and of strangers have a share."""
+    p_values, adjusted = 2 * ndtr(-np.abs(z)), np.ones(len(z))
+    for order in np.unique(orders).tolist():
+        likely = (orders == order) & local & (order > 2)
+        rest, count = (orders == order) & ~likely, int(likely.sum())
+        adjusted[likely] = _benjamini_hochberg(p_values[likely], count) / LOCAL_SHARE
+        strangers = comb(nodes, order) * (order if directed else 1) - count
+        share = 1 - LOCAL_SHARE if count else 1
+        adjusted[rest] = _benjamini_hochberg(p_values[rest], strangers) / share
     return np.minimum(adjusted, 1)
 
 

@@ -66,7 +66,8 @@ class Dynamics:
     ) -> Array:
         """(..., samples, nodes) from starts (..., nodes), by Runge–Kutta steps of dt / substeps.
 
-        process_noise: the sd, over one unit of time, of the Brownian kicks to each state.
+        process_noise: the sd, over one unit of time, of the Brownian kicks to each state. They are
+            scaled by x in Lotka–Volterra and by x·(1 - x) in SIS, to keep states in their range.
         observation_noise: the sd of the noise that is added to each sample afterwards.
         """
         points, rng = self._points(starts), np.random.default_rng(seed)
@@ -85,6 +86,8 @@ class Dynamics:
                 else np.zeros(shape)
             )
             _integrate(*self._system(), state, step, kicks, work, out)
+        if not np.isfinite(paths).all():
+            raise InputError("The trajectories diverge. Use more substeps, or weaker noise.")
         if observation_noise:
             paths += rng.normal(0, observation_noise, paths.shape)
         return np.moveaxis(paths, 2, 0).reshape(*points.shape[:-1], samples, -1).copy()
@@ -159,6 +162,8 @@ def _integrate(
                         probe[node, run] = state[node, run] + reach * slope[node, run]
             for node in range(len(state)):
                 for run in range(state.shape[1]):
-                    change = step / 6 * total[node, run] + kicks[sample, substep, node, run]
-                    state[node, run] += change
+                    own = state[node, run]
+                    size = 1.0 if kind == KURAMOTO else own * (1 - own if kind == SIS else 1.0)
+                    own += step / 6 * total[node, run] + size * kicks[sample, substep, node, run]
+                    state[node, run] = own
                     out[sample, node, run] = state[node, run]
