@@ -20,6 +20,7 @@ class Channels:
     live: Array  # the places, among `names`, of those that are fitted
     dead: list[Hashable]
     duplicates: dict[Hashable, Hashable]  # copy: original
+    clocks: list[Hashable]  # fitted, though they rise by equal steps
 
 
 def sort_channels(recordings: Recordings) -> Channels:
@@ -48,11 +49,14 @@ def sort_channels(recordings: Recordings) -> Channels:
         raise InputError(
             f"Only {len(live)} of the {count} channels vary and copy no other. Give at least 2."
         )
+    steps = np.diff(states[recordings.stretches()[0]][:1000, live], axis=0)
+    even = len(steps) > 3 and np.ptp(steps, axis=0) < 1e-6 * steps.mean(axis=0)
     return Channels(
         names,
         live,
         [names[channel] for channel in np.flatnonzero(~varies)],
         {names[channel]: names[original[channel]] for channel in np.flatnonzero(copies)},
+        [names[channel] for channel in live[np.flatnonzero(even)]],
     )
 
 

@@ -89,4 +89,5 @@ class PaperRule:
                 "Too little signal: a simpler model explains the data as well, so the largest "
                 "hyperedges that this method lists are not to be believed.",
             )
-        return Findings(fits, items, kept, np.zeros(len(kept), bool), check, verdict, [])
+        nothing = np.zeros(len(kept), bool)
+        return Findings(fits, items, kept, nothing, nothing, check, verdict, [])

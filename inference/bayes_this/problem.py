@@ -101,6 +101,7 @@ def combine(problem: Problem, fits: Iterable[Fit]) -> Result:
     channels = problem.channels
     names = [channels.names[channel] for channel in channels.live]
     candidates = candidate_frame(findings, names)
+    withheld = candidates.pop("withheld")
     nodes = pd.DataFrame(
         [(fit.noise_sd, fit.size, fit.converged) for fit in findings.fits],
         pd.Index(names, name="node", tupleize_cols=False),
@@ -108,6 +109,7 @@ def combine(problem: Problem, fits: Iterable[Fit]) -> Result:
     ).assign(p_value=findings.check.node_p_values)
     return Result(
         edges=candidates[candidates["kept"]].drop(columns="kept").reset_index(drop=True),
+        withheld=candidates[withheld].drop(columns="kept").reset_index(drop=True),
         candidates=candidates,
         check=findings.check,
         verdict=findings.verdict,
@@ -127,6 +129,8 @@ def _notes(problem: Problem, unconverged: list[Any]) -> list[str]:
     notes = [f"Channel {name} never changes, and was left out." for name in channels.dead]
     for copy, original in channels.duplicates.items():
         notes.append(f"Channel {copy} copies channel {original}, and was left out.")
+    for name in channels.clocks:
+        notes.append(f"Channel {name} rises evenly. If it is the time, give it as such instead.")
     if problem.rows_lost:
         notes.append(f"Rows lost to gaps: {problem.rows_lost:,}.")
     if unconverged:

@@ -29,11 +29,13 @@ class Verdict:
 @dataclass(frozen=True)
 class Result:
     """edges: order, target, sources, coefficient, sd and maybe_induced, a row for each item found.
+    withheld: the same for the groups that passed the test, but which the verdict rules out.
     candidates: the same for every hyperedge's term in the fitted models, with `kept`.
     nodes: by name, each fitted channel's noise_sd, terms, converged and the check's p_value.
     """
 
     edges: pd.DataFrame
+    withheld: pd.DataFrame
     candidates: pd.DataFrame
     check: Check
     verdict: Verdict
@@ -91,6 +93,7 @@ class Findings:
     fits: Sequence[NodeFit]
     items: Items
     kept: Array  # (items,)
+    withheld: Array  # (items,)
     resolved: Array  # (items,) known not to be a mere trace of a larger hyperedge
     check: Check
     verdict: Verdict
@@ -122,6 +125,7 @@ def candidate_frame(findings: Findings, names: list[Hashable]) -> pd.DataFrame:
             "sd": items.sd,
             "maybe_induced": np.array([key in shadows for key in keyed], bool) & ~findings.resolved,
             "kept": findings.kept,
+            "withheld": findings.withheld,
         }
     )
     ranked = np.lexsort([*items.terms.T, items.targets, items.orders])

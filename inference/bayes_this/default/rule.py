@@ -50,18 +50,17 @@ class DefaultRule:
         items, kept = selection.items, selection.adjusted <= settings.fdr
         found = bool((items.orders[kept] >= min(settings.order, 3)).any())
         fault = find_fault(symptoms, self.design.rows.stride, settings.order, found)
-        if fault:
-            kept &= items.orders == 2
-        verdict = fault or on_signal(settings.order, found, settings.fdr)
-        kept, resolved, notes = self._without_induced(items, kept)
-        shown = kept | np.concatenate([fit.active for fit in fits])
+        withheld = kept & (items.orders > 2) & (fault is not None)
+        kept, resolved, notes = self._without_induced(items, kept & ~withheld)
+        shown = kept | withheld | np.concatenate([fit.active for fit in fits])
         return Findings(
             fits,
             items.take(shown),
             kept[shown],
+            withheld[shown],
             resolved[shown],
             self._check(selection),
-            verdict,
+            fault or on_signal(settings.order, found, settings.fdr),
             notes,
         )
 
