@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.collections import LineCollection, PolyCollection
-from matplotlib.colors import ListedColormap
+from matplotlib.colors import TABLEAU_COLORS, ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from scipy.sparse import coo_array
@@ -29,12 +29,13 @@ def draw_hypergraph(effects: pd.DataFrame, names: Sequence[Hashable], *, directe
     spots = _ring(effects["members"].unique(), names)
     for panel, order in zip(panels, orders, strict=True):
         own = effects[effects["order"] == order]
-        groups = own.groupby("members")["maybe_induced"].all()
-        (_draw_pairs if order == 2 else _draw_groups)(panel, groups, spots, order)
+        doubtful = own.groupby("members")["maybe_induced"].all()
+        colors = dict(zip(doubtful.index, _colors(doubtful, order), strict=True))
+        _draw_groups(panel, doubtful, spots, list(colors.values()))
         if directed and len(names) <= MOST_LABELS:
-            _draw_heads(panel, own, spots, order)
+            _draw_heads(panel, own, spots, colors)
         _draw_nodes(panel, spots)
-        panel.set_title(f"{KINDS[order].capitalize()}s: {len(groups):,}", fontsize=11)
+        panel.set_title(f"{KINDS[order].capitalize()}s: {len(doubtful):,}", fontsize=11)
     return figure
 
 
@@ -50,34 +51,43 @@ def _ring(groups: Sequence[tuple[Any, ...]], names: Sequence[Hashable]) -> dict[
     return {names[place]: point for place, point in zip(ranked, points, strict=True)}
 
 
-def _draw_pairs(panel: Any, doubtful: pd.Series, spots: dict[Hashable, Array], order: int) -> None:
-    for is_doubtful, look in ((True, (GREY, "dashed")), (False, (ORDER_COLORS[order], "solid"))):
-        lines = [[spots[node] for node in pair] for pair in doubtful.index[doubtful == is_doubtful]]
-        width = float(np.clip(12 / max(len(doubtful), 1) ** 0.6, 0.2, 1.5))
-        panel.add_collection(LineCollection(lines, color=look[0], ls=look[1], lw=width))
+def _colors(doubtful: pd.Series, order: int) -> list[str]:
+    """A few overlapping groups are told apart by colour."""
+    if order > 2 and len(doubtful) <= len(TABLEAU_COLORS):
+        return list(TABLEAU_COLORS)[: len(doubtful)]
+    return [GREY if is_doubtful else ORDER_COLORS[order] for is_doubtful in doubtful]
 
 
-def _draw_groups(panel: Any, groups: pd.Series, spots: dict[Hashable, Array], order: int) -> None:
-    corners = [
-        sorted((spots[node] for node in group), key=lambda point: float(np.arctan2(*point)))
-        for group in groups.index
-    ]
-    color, opacity = ORDER_COLORS[order], float(np.clip(2 / max(len(groups), 1), 0.015, 0.22))
-    panel.add_collection(PolyCollection(corners, fc=(color, opacity), ec=(color, 0.7), lw=0.6))
+def _draw_groups(
+    panel: Any, doubtful: pd.Series, spots: dict[Hashable, Array], colors: list[str]
+) -> None:
+    """Spokes from each group's middle to its members, which for a pair is one line."""
+    if doubtful.empty:
+        return
+    corners = np.array([[spots[node] for node in group] for group in doubtful.index])
+    middles, order = corners.mean(axis=1), corners.shape[1]
+    width = float(np.clip(10 / len(corners) ** 0.6, 0.15, 1.5))
+    styles = ["dashed" if is_doubtful else "solid" for is_doubtful in doubtful]
+    # Two spokes as one line, so that dashes run on through the middle.
+    for first in range(0, order, 2):
+        ends = [corners[:, first], middles, *corners[:, first + 1 : first + 2].swapaxes(0, 1)]
+        lines = list(np.stack(ends, axis=1))
+        panel.add_collection(LineCollection(lines, colors=colors, linestyles=styles, lw=width))
+    if order > 2:
+        panel.scatter(*middles.T, s=20 * width**2, c=colors, marker="^" if order == 3 else "s")
 
 
 def _draw_heads(
-    panel: Any, effects: pd.DataFrame, spots: dict[Hashable, Array], order: int
+    panel: Any, effects: pd.DataFrame, spots: dict[Hashable, Array], colors: dict[Any, str]
 ) -> None:
     """An arrowhead at each member that a hyperedge drives."""
-    heads, size = [], min(0.1, 2.5 / len(spots))
+    heads, size = [], min(0.09, 2.5 / len(spots))
     for target, sources in zip(effects["target"], effects["sources"], strict=True):
         away = np.mean([spots[node] for node in sources], axis=0) - spots[target]
         away *= size / np.hypot(*away)
         tip, side = spots[target] + away / 2, np.array([away[1], -away[0]]) / 3.5
         heads.append([tip, tip + away + side, tip + away - side])
-    colors = np.where(effects["maybe_induced"], GREY, ORDER_COLORS[order]).tolist()
-    panel.add_collection(PolyCollection(heads, fc=colors))
+    panel.add_collection(PolyCollection(heads, fc=[colors[own] for own in effects["members"]]))
 
 
 def _draw_nodes(panel: Any, spots: dict[Hashable, Array]) -> None:
@@ -125,6 +135,7 @@ def decision_space(candidates: pd.DataFrame) -> Figure:
         for width, style in zip((1, 2, 3), (":", "--", "-"), strict=True):
             panel.plot(width * span, span, style, color="#1f2933", lw=0.7, label=f"{width} sd")
         panel.set(xscale="log", yscale="log", ylim=span, xlabel="size of the coefficient")
+        panel.tick_params(which="minor", labelsize=7)
         panel.set_title(f"{KINDS[order].capitalize()}s", fontsize=11)
         panel.legend(
             fontsize=8, frameon=False, ncols=3, loc="upper center", bbox_to_anchor=(0.5, -0.2)

@@ -118,10 +118,10 @@ def _edf_signals(url: str) -> Any:
     try:
         with warnings.catch_warnings(action="ignore"):
             recording = read(content, header_encoding="latin-1")
-        promised = int(content[236:244])  # the library only warns if records are missing
-        if recording.num_data_records < promised:
-            raise ValueError(f"it has {recording.num_data_records} of its {promised} records")
-        continuous = recording.is_continuous
+        # The library only warns of a wrong length. -1 means that the recorder didn't count.
+        if (promised := int(content[236:244])) not in (-1, found := recording.num_data_records):
+            raise ValueError(f"its header promises {promised} records, and it holds {found}")
+        continuous = "+D" not in recording.reserved or recording.is_continuous
     except (ValueError, IndexError, ZeroDivisionError) as error:
         raise InputError(f"{url} is damaged, or not an EDF file: {error}") from None
     if not continuous:

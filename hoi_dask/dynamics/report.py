@@ -70,7 +70,7 @@ def _drawing(
         page.text("There are none to draw.")
         return
     directed = not settings["undirected"]
-    caption = "Channels lie on a ring."
+    caption = "Channels lie on a ring, and a larger group is a hub with a spoke to each member."
     if directed and len(names) <= figures.MOST_LABELS:
         caption += " Arrowheads mark the members that are driven."
     if effects["maybe_induced"].any():

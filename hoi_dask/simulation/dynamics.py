@@ -81,11 +81,8 @@ def simulate_dynamics(
     systems = [Dynamics(graph, model, plan.damping) for graph in _hypergraphs(plan, rng)]
     names = [f"x{node + 1:0{len(str(plan.nodes))}}" for node in range(plan.nodes)]
     record = _at_points if plan.points else _along_runs
-    arrays = [
-        np.concatenate(own) for own in zip(*(record(s, plan, rng) for s in systems), strict=True)
-    ]
-    if not np.isfinite(arrays).all():
-        raise InputError("The system blows up. Lower --dt, --side or --process-noise.")
+    parts = [record(system, plan, rng) for system in systems]
+    arrays = [np.concatenate(own) for own in zip(*parts, strict=True)]
     tables = [pd.DataFrame(array, columns=names) for array in arrays]
     if not plan.points:
         tables[0].insert(0, "time", _times(plan))
@@ -138,14 +135,19 @@ def _at_points(system: Dynamics, plan: Simulating, rng: np.random.Generator) -> 
 
 def _along_runs(system: Dynamics, plan: Simulating, rng: np.random.Generator) -> list[Array]:
     length = min(plan.run_length, plan.samples)
-    runs = system.trajectories(
-        system.center + box_points(-(-plan.samples // length), plan.nodes, rng, side=plan.side),
-        plan.dt,
-        length,
-        process_noise=plan.process_noise,
-        observation_noise=STATE_NOISE if plan.noise is None else plan.noise,
-        seed=rng,
-    )
+    starts = system.center + box_points(-(-plan.samples // length), plan.nodes, rng, side=plan.side)
+    noise = STATE_NOISE if plan.noise is None else plan.noise
+    try:
+        runs = system.trajectories(
+            starts,
+            plan.dt,
+            length,
+            process_noise=plan.process_noise,
+            observation_noise=noise,
+            seed=rng,
+        )
+    except InputError:
+        raise InputError("The system blows up. Lower --dt, --side or --process-noise.") from None
     return [runs.reshape(-1, plan.nodes)[: plan.samples]]
 
 
