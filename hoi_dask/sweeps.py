@@ -15,6 +15,7 @@ from itertools import product
 from math import ceil, prod
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import dask
 from dask.delayed import delayed
 from dask.system import CPU_COUNT
 from distributed import Client, as_completed
@@ -33,6 +34,12 @@ if TYPE_CHECKING:
 MAX_TRIALS = 5_000_000
 TASK_SECONDS = 1.0
 OWN_COLUMNS = ("repeat", "seed")
+# These wake up many times a second and take the GIL, which slows trials down.
+LESS_MONITORING = {
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.system-monitor.gil.enabled": False,
+    "distributed.admin.tick.interval": "500ms",
+}
 
 Point = Mapping[str, Any]
 Rows = list[dict[str, Any]]
@@ -156,7 +163,7 @@ def _cluster(running: Running) -> Iterator[Client]:
     script = sys.modules["__main__"]
     own, script.__spec__ = getattr(script, "__spec__", None), ModuleSpec("__main__", None)
     try:
-        with connect(running) as client:
+        with dask.config.set(LESS_MONITORING), connect(running) as client:
             yield client
     finally:
         script.__spec__ = own

@@ -58,6 +58,10 @@ def to_recordings(table: Table, sampling: Sampling, *, timed: bool) -> list[Reco
     if sampling.channels:
         chosen = [find_column(name, list(columns), table.source) for name in sampling.channels]
         columns = {name: columns[name] for name in chosen}
+    elif clock is not None or not timed:  # without times, words may be all that marks a seam
+        for name in [name for name, column in columns.items() if _holds_words(column)]:
+            notes.append(f"Column {name} holds no numbers, and was left out.")
+            del columns[name]
 
     values = np.empty((len(table.frame), len(columns)))
     for place, column in enumerate(columns.values()):
@@ -141,13 +145,17 @@ def _rise(column: pd.Series) -> Literal["even", "uneven"] | None:
     return "even" if even.mean() >= MOSTLY else "uneven"
 
 
+def _holds_words(column: pd.Series) -> bool:
+    return column.dtype.kind == "O" and not column.astype("str").str.contains(r"\d").any()
+
+
 def _numbers(column: pd.Series, table: Table, sampling: Sampling) -> Array:
     if column.dtype.kind in "biuf":
         values = column.to_numpy(np.float64, na_value=np.nan)
     else:
         text = column.astype("str").str.strip()
         text = text.mask(text.str.lower().isin(MISSING) | (text == sampling.missing))
-        marks = str.maketrans(".,", ",." if sampling.decimal == "," else ".,")
+        marks = str.maketrans("−.,", "-,." if sampling.decimal == "," else "-.,")
         values = pd.to_numeric(text.str.translate(marks), errors="coerce").to_numpy(np.float64)
         if (bad := np.isnan(values) & text.notna().to_numpy()).any():
             raise _not_a_number(text, bad, table)

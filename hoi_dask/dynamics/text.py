@@ -22,7 +22,12 @@ def read_text(url: str, sampling: Sampling) -> list[Table]:
     numbers, lines = _filled_lines(url, sampling.encoding)
     separator, rows = _split_head(lines[:HEADER_LINES], sampling.separator, url)
     top, names = _find_header(rows, sampling.header, url)
-    first = top + (names is not None)
+    first, notes = top + (names is not None), []
+    if names is None:
+        notes.append("The table has no header, so its columns are numbered from 0.")
+    elif first < len(rows) and _are_units(rows[first]):
+        notes.append(f"Line {numbers[first]} holds no numbers, and was taken for units.")
+        first += 1
     width = max(map(len, rows[top:]))
     body = "".join(lines[first:])
     try:
@@ -39,10 +44,7 @@ def read_text(url: str, sampling: Sampling) -> list[Table]:
             raise InputError(f"Can't read {url}: {error}") from None
         raise _too_long(url, numbers[first + int(long[1]) - 1], int(long[2]), width) from None
 
-    notes = []
-    if names is None:
-        notes.append("The table has no header, so its columns are numbered from 0.")
-    else:
+    if names is not None:
         for row, cells in enumerate(rows[first:], first):
             if any(cells[len(names) :]):
                 raise _too_long(url, numbers[row], len(cells), len(names))
@@ -113,6 +115,11 @@ def _are_values(cells: list[str]) -> bool:
     """The first cell may also be a date."""
     fits = [bool(NUMBER.fullmatch(cell)) or cell.lower() in MISSING for cell in cells]
     return all(fits[1:]) and (fits[0] or cells[0][0].isdigit())
+
+
+def _are_units(cells: list[str]) -> bool:
+    worded = any(cell.lower() not in MISSING for cell in cells)
+    return worded and not cells[0][:1].isdigit() and not any(map(NUMBER.fullmatch, cells))
 
 
 def _are_numbered_names(cells: list[str], url: str) -> bool:

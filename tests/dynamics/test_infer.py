@@ -187,7 +187,7 @@ def test_a_mistake_is_one_message(shape, flags, message, tmp_path, capsys):
 
 
 def test_an_edf_recording(tmp_path):
-    system = Dynamics(GRAPH.scaled(0.5, 0.5), damping=2)
+    system = Dynamics(GRAPH.scaled(2, 0.5), damping=1)
     states = system.trajectories(np.zeros(6), 0.02, 10_000, process_noise=0.4, seed=0)
     signals = [edfio.EdfSignal(x, 50, label=name) for x, name in zip(states.T, NAMES, strict=True)]
     edfio.Edf(signals).write(tmp_path / "s.edf")

@@ -71,7 +71,10 @@ SPELLINGS = {
     "stopwatch": (with_times("00:00:{:04.1f}"), {}),
     "step": (BARE, {"dt": 0.5}),
     "counter": (FRAME.assign(time=range(4)).to_csv(index=False).replace("time", "n"), {"dt": 0.5}),
-    "ignored text": (FRAME.assign(state="rest").to_csv(index=False), {"ignore": ["State"]}),
+    "units": (CLEAN.replace("b\n", "b\ns,mV,-\n"), {}),
+    "minus sign": (CLEAN.replace("-", "−"), {}),
+    "remarks": (FRAME.assign(remark=["", "ok", "", ""]).to_csv(index=False), {}),
+    "ignored text": (FRAME.assign(state="T0").to_csv(index=False), {"ignore": ["State"]}),
     "chosen": (FRAME.assign(state="rest").to_csv(index=False), {"channels": "A,b"}),
 }
 
@@ -90,7 +93,10 @@ FAULTS = {
     "not text in utf-8": (CLEAN.replace("a", "ä").encode("cp1252"), {}),
     "'1,5' in line 2.*--decimal": (CLEAN.replace(",", ";").replace(".", ","), {}),
     "b has 'oops' in line 5.*--missing": (CLEAN.replace(",3\n", ",oops\n").replace("b", "b\n"), {}),
-    "state has 'rest'.*--ignore": (FRAME.assign(state="rest").to_csv(index=False), {}),
+    "state has 'rest'.*--ignore": (
+        FRAME[["a", "b"]].assign(state="rest").to_csv(index=False),
+        {"dt": 1},
+    ),
     "Line 3 .* has 4 cells": (CLEAN.replace("0.25", "0,25"), {}),
     "Line 106 .* has 4 cells": (BARE.replace("\n", ",0\n") + "1,2,3\n" * 100 + "1,2,3,4\n", {}),
     "b is infinite in line 4": (CLEAN.replace(",3\n", ",inf\n"), {}),
