@@ -33,6 +33,6 @@ def demo(output: storage.Location = "demo", **options: Any) -> Demo:
         inference = hoi_dask.infer(
             recording.series, f"{root}/inference", undirected=True, seed=seed
         )
-        papers = hoi_dask.simulate_events(f"{inputs}/papers.parquet", seed=seed)
+        papers = hoi_dask.simulate_events(f"{inputs}/papers.parquet", nodes=3000, seed=seed)
         study = hoi_dask.analyze(papers.path, root, unit=1, seed=seed)
     return Demo(inference, recording.compare(inference), study)

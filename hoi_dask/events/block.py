@@ -1,7 +1,6 @@
 """What every reader ends in: rows of a table, checked and turned into a block of events."""
 
-from ast import literal_eval
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,17 +12,12 @@ from bayes_this import InputError
 from hoi_dask.arrays import Array, offsets_of
 from hoi_dask.events.batch import Events
 from hoi_dask.events.ids import TEXT, as_ids, as_text, keys_of, text_among
+from hoi_dask.events.members import Place, split_members
 from hoi_dask.events.times import BadTime, Clock, parse_times
 from hoi_dask.options import Reading
 
 BLOCK_ROWS = 1_500_000
 TIME_NAMES = ("time", "timestamp", "date", "datetime", "year")
-# What pandas writes for a list of members, and what Dask makes of a list column.
-_ITEM = r"""('([^'\\\n]|\\['\\nt])*'|"([^"\\\n]|\\["\\nt])*"|-?(0|[1-9]\d*))"""
-_ITEMS = rf"{_ITEM}(, ?{_ITEM})*"
-PRINTED_LIST = rf"^(\[({_ITEMS})?\]|\{{{_ITEMS}\}}|\({_ITEM},( ?{_ITEMS})?\))$"
-
-Place = Callable[[int], str]  # names a row for the user
 
 
 class Block(NamedTuple):
@@ -142,7 +136,7 @@ def _from_long_rows(
 
 def _from_member_lists(lists: pa.Array, times: pa.Array, reading: Reading, place: Place) -> Block:
     if not pa.types.is_nested(lists.type):
-        lists = _split_members(as_text(lists), reading.member_separator, place)
+        lists = split_members(as_text(lists), reading.member_separator, place)
     nodes, owners = as_ids(lists.flatten()), np.array(pc.list_parent_indices(lists))
     if nodes.null_count:
         nodes, owners = nodes.drop_null(), owners[np.array(nodes.is_valid())]
@@ -150,23 +144,6 @@ def _from_member_lists(lists: pa.Array, times: pa.Array, reading: Reading, place
     timed = np.array(times.is_valid())
     rows, place = _filled_rows(timed | (sizes > 0), {"time": timed}, place)
     return make_block(sizes[rows], nodes, times.take(rows), reading, place)
-
-
-def _split_members(text: pa.Array, separator: str | None, place: Place) -> pa.Array:
-    if separator:
-        return pc.split_pattern(text, separator)
-    if pc.all(pc.match_substring_regex(text, PRINTED_LIST)).as_py():
-        printed = [list(map(str, literal_eval(cell or "[]"))) for cell in text.to_pylist()]
-        return pa.array(printed, pa.list_(TEXT))
-    if not pc.any(pc.match_substring(text, ";")).as_py():
-        # Unsplit lists would pass for single nodes, and the result would have no groups at all.
-        row = pc.index(pc.match_substring_regex(text, r"[,|\s]"), True).as_py()
-        if row >= 0:
-            raise InputError(
-                f"No members are separated by ';', and {place(row)} has "
-                f"{text[row].as_py()[:80]!r}. Give --member-separator."
-            )
-    return pc.split_pattern(text, ";")
 
 
 def _filled_rows(filled: Array, required: dict[str, Array], place: Place) -> tuple[Array, Place]:

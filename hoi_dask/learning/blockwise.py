@@ -40,7 +40,7 @@ class BlockwiseForest(NamedTuple):
     def predict(self, features: Sequence[Delayed], lengths: Sequence[int]) -> list[Delayed]:
         """The prediction for each delayed (rows, features) array."""
         blocks = [
-            da.from_delayed(delayed(to_bins)(own, self.edges), (rows, len(self.edges)), np.uint8)
+            da.from_delayed(delayed(to_bins)(own, self.edges), (rows, len(self.edges)), np.uint16)
             for own, rows in zip(features, lengths, strict=True)
         ]
         return list(self.ensemble.predict(da.concatenate(blocks)).to_delayed(optimize_graph=False))
@@ -49,7 +49,7 @@ class BlockwiseForest(NamedTuple):
 def train_forest(
     features: Sequence[Delayed], targets: Sequence[Delayed], rows: int, edges: Array, seed: int
 ) -> BlockwiseForest:
-    """Train on delayed parts with `rows` rows in all. A worker holds a byte for each value."""
+    """Train on delayed parts with `rows` rows in all. Workers hold 2 bytes of each value."""
     from dask_ml.ensemble import BlockwiseVotingRegressor  # seconds to import
 
     bins = delayed(np.concatenate)([delayed(to_bins)(own, edges) for own in features])
@@ -59,7 +59,7 @@ def train_forest(
         for tree in range(TREES)
     ]
     ensemble = BlockwiseVotingRegressor(BlockTree())
-    everything = da.from_delayed(bins, (rows, len(edges)), np.uint8)
+    everything = da.from_delayed(bins, (rows, len(edges)), np.uint16)
     # Fusing would rename the tasks whose results the workers hold, and so compute them again.
     with dask.config.set({"optimization.fuse.active": False}):
         ensemble.fit(da.concatenate([everything] * TREES), da.concatenate(samples))

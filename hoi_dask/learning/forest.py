@@ -10,6 +10,7 @@ from hoi_dask.arrays import Array, distinct
 from hoi_dask.learning.tree import BINS, Tree, grow_tree
 
 TREES = 30
+ROWS_PER_BIN, LEAST_BINS = 100, 256  # every split scans the bins, so few rows get fewer
 
 
 class Forest(NamedTuple):
@@ -46,25 +47,30 @@ def find_edges(features: Array) -> Array:
 
     Persistent groups are rare and lie in the features' tails, so the quantiles are finest there.
     """
+    count = min(max(len(features) // ROWS_PER_BIN, LEAST_BINS), BINS)
     edges = np.full((features.shape[1], BINS - 1), np.inf)
     for own, column in zip(edges, features.T, strict=True):
         ordered = np.sort(column.astype(np.float32)).astype(float)
         values = distinct(ordered)
-        after = np.arange(len(values) - 1) if len(values) <= BINS else _spread_cuts(ordered, values)
+        after = (
+            np.arange(len(values) - 1)
+            if len(values) <= count
+            else _spread_cuts(ordered, values, count)
+        )
         own[: len(after)] = (values[after] + values[after + 1]) / 2
     return edges
 
 
-def _spread_cuts(ordered: Array, values: Array) -> Array:
+def _spread_cuts(ordered: Array, values: Array, count: int) -> Array:
     """Which of the distinct `values` end a bin. Bins that ties leave unused go to other values."""
-    levels = (1 - np.cos(np.linspace(0, np.pi, BINS + 1)[1:-1])) / 2
+    levels = (1 - np.cos(np.linspace(0, np.pi, count + 1)[1:-1])) / 2
     by_rows = distinct(values.searchsorted(ordered[(levels * len(ordered)).astype(int)]))
-    by_values = np.linspace(0, len(values) - 2, BINS - 1 - len(by_rows)).astype(int)
+    by_values = np.linspace(0, len(values) - 2, count - 1 - len(by_rows)).astype(int)
     return distinct(np.minimum(np.r_[by_rows, by_values], len(values) - 2))
 
 
 def to_bins(features: Array, edges: Array) -> Array:
-    bins = np.empty(features.shape, np.uint8)
+    bins = np.empty(features.shape, np.uint16)
     _search_edges(np.ascontiguousarray(features, np.float32), edges, bins)
     return bins
 
@@ -74,7 +80,7 @@ def _search_edges(features: Array, edges: Array, bins: Array) -> None:
     for row in range(len(features)):
         for feature in range(len(edges)):
             below = 0
-            for level in range(7, -1, -1):
+            for level in range(9, -1, -1):
                 step = 1 << level
                 below += step * (features[row, feature] > edges[feature, below + step - 1])
             bins[row, feature] = below

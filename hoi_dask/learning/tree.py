@@ -7,7 +7,7 @@ import numpy as np
 from bayes_this.jit import kernel
 from hoi_dask.arrays import Array
 
-BINS = 256
+BINS = 1024
 DEPTH = 10
 
 
@@ -35,7 +35,7 @@ def grow_tree(bins: Array, target: Array, weights: Array) -> Tree:
     features = bins.shape[1]
     tree = Tree(
         np.zeros(2**DEPTH, np.uint8),
-        np.full(2**DEPTH, BINS - 1, np.uint8),
+        np.full(2**DEPTH, BINS - 1, np.uint16),
         np.zeros(2 ** (DEPTH + 1)),
         np.zeros(features),
     )
@@ -49,7 +49,7 @@ def grow_tree(bins: Array, target: Array, weights: Array) -> Tree:
         order,
         rows,
         np.empty_like(rows),
-        np.zeros((DEPTH + 1, features, BINS, 2)),
+        np.zeros((DEPTH + 1, features, int(bins.max()) + 1, 2)),
         np.zeros((DEPTH + 1, 3), np.int64),
         *tree,
     )

@@ -75,6 +75,7 @@ def test_the_message_names_the_option_that_settles_it(run, content, option, valu
         (CLEAN + "3,eve,5,6\n", "Line 6 .* has 4 cells"),
         (CLEAN + "3,eve,soon\n", "'soon' in line 6"),
         (CLEAN.replace("2,ann", '2,"ann'), "[Ll]ine 4"),
+        ('time,members\n1,a;b\n2,"a;c\n3,b;c\n', "quote in line 3 .* is never closed"),
         (b"", "no header"),
     ],
 )
@@ -107,6 +108,12 @@ def test_list_column(run, tmp_path, container):
     result = run(source)
     assert result.table("labels")["label"].tolist() == ["a", "b", "c"]
     assert list(read_groups(result, "hois/2")) == [{"a", "b"}]
+
+
+@pytest.mark.parametrize("members", [["Lee, A.", "O'Neil", "a\\b", "'\"", "x;y"], [7, -2]])
+def test_a_list_column_that_pandas_saved_as_csv(run, members):
+    text = pd.DataFrame({"time": [1], "members": [members]}).to_csv()
+    assert read_events(run(text)) == [(0, sorted(map(str, members)))]
 
 
 def test_repeats(run):

@@ -23,7 +23,7 @@ def skewed_problem(rows, columns=6):
 @pytest.mark.parametrize("seed", range(3))
 def test_a_tree_is_the_exact_tree_on_its_bins(seed):
     rng = np.random.default_rng(seed)
-    bins = rng.integers(256, size=(3000, 4), dtype=np.uint8)
+    bins = rng.integers(256, size=(3000, 4), dtype=np.uint16)
     target, weights = np.sin(bins[:, 0] / 30) + rng.normal(size=3000), bootstrap(3000, seed, 0)
     exact = DecisionTreeRegressor(max_depth=DEPTH).fit(bins, target, sample_weight=weights)
     drawn = bins[weights > 0]

@@ -23,6 +23,7 @@ from hoi_dask.runtime.tasks import gather
 BLOCK_BYTES = 2**25
 SEPARATORS = ",;\t|"
 HEADER_BYTES, HEADER_LINES = 2**18, 50
+END_MARK = "\x1a"  # what DOS ends a file with
 QUOTE, NEWLINE = b'"\n'
 
 
@@ -119,19 +120,22 @@ def _pieces(table: TextTable, stretches: list[Stretch]) -> list[tuple[int, int, 
 
 
 def read_events(table: TextTable, start: int, stop: int, line: int, reading: Reading) -> Block:
-    content = storage.read_bytes(table.url, start, stop) if stop > start else b"\n"
+    # Arrow lets an open quote swallow the rest. Then it also swallows this last, blank line.
+    content = storage.read_bytes(table.url, start, stop) + b"\n" + END_MARK.encode()
     separator = re.escape(table.separator.encode())
     if table.separator != " " and b' "' in content and re.search(separator + b' +"', content):
         # Arrow takes a quote after a space for a letter.
         content = re.sub(b'("[^"]*")|(' + separator + b') +(?=")', rb"\1\2", content)
     skipped: list[int] = []
     misfits: list[Any] = []
+    blanks: list[str] = []
 
     def skip_if_blank(row: Any) -> str:
-        if row.text.strip(f" \t\x1a{table.separator}"):
+        if row.text.strip(f" \t{END_MARK}{table.separator}"):
             misfits.append(row)
             return "error"
         skipped.append(row.number - 1 - len(skipped))
+        blanks.append(row.text)
         return "skip"
 
     def place(row: int) -> str:
@@ -164,4 +168,6 @@ def read_events(table: TextTable, start: int, stop: int, line: int, reading: Rea
         if "UTF8" in str(error):
             raise wrong_encoding(table.source, reading.encoding) from None
         raise InputError(f"Can't read {table.source}: {error}") from None
+    if blanks[-1:] != [END_MARK]:
+        raise InputError(f"A quote in {place(len(rows) - 1)} is never closed.")
     return block_from_table(rows, table.layout, reading, place)

@@ -72,10 +72,12 @@ def _events(graph: Hypergraph, url: str, reading: Reading) -> Block:
     edges = list(times)
     members = [graph.members.get(edge, ()) for edge in edges]
     nodes = [node for own in members for node in own]
-    _refuse_clashes(nodes, url)
+    kinds = set(map(type, nodes))
+    if kinds != {int}:
+        _refuse_clashes(nodes, url)
     return make_block(
         np.array([len(own) for own in members], int),
-        as_text(pa.array(map(str, nodes), TEXT)),
+        as_text(pa.array(nodes if kinds == {str} else list(map(str, nodes)), TEXT)),
         as_text(pa.array(times.values(), TEXT)),
         reading,
         lambda row: f"edge {edges[row]!r} of {url}",
