@@ -1,8 +1,10 @@
 """Finding or starting the cluster that a job runs on."""
 
 import logging
+import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
+from importlib.machinery import ModuleSpec
 from typing import Any
 
 import dask
@@ -24,6 +26,10 @@ LOCAL_SETTINGS = {
     "distributed.worker.memory.pause": False,
     # Dask's value makes worker processes return every array's pages, and fault them in again.
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
+    # These wake up many times a second, and take the GIL from the tasks.
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.system-monitor.gil.enabled": False,
+    "distributed.admin.tick.interval": "500ms",
 }
 
 
@@ -76,6 +82,7 @@ def _local_client(running: Running) -> Iterator[Client]:
     workers = running.workers or 1
     with (
         dask.config.set(LOCAL_SETTINGS),
+        _script_hidden(),
         LocalCluster(
             n_workers=workers,
             processes=workers > 1,
@@ -90,6 +97,17 @@ def _local_client(running: Running) -> Iterator[Client]:
         Client(cluster) as client,
     ):
         yield client
+
+
+@contextmanager
+def _script_hidden() -> Iterator[None]:
+    """With this spec, worker processes don't run the user's script again, so it needs no guard."""
+    script = sys.modules["__main__"]
+    own, script.__spec__ = getattr(script, "__spec__", None), ModuleSpec("__main__", None)
+    try:
+        yield
+    finally:
+        script.__spec__ = own
 
 
 def _worker_memory(total: str | None, workers: int) -> int:
