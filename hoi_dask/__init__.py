@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from hoi_dask.simulation.dynamics import simulate_dynamics as simulate_dynamics
     from hoi_dask.simulation.events import simulate_events as simulate_events
     from hoi_dask.study.job import analyze as analyze
-    from hoi_dask.sweeps import sweep as sweep
+    from hoi_dask.sweeps.job import sweep as sweep
     from hoi_dask.tour import demo as demo
 
 _HOMES = {
@@ -39,7 +39,7 @@ _HOMES = {
     "show": "hoi_dask.forecasting.lookup",
     "infer": "hoi_dask.dynamics.job",
     "simulate_dynamics": "hoi_dask.simulation.dynamics",
-    "sweep": "hoi_dask.sweeps",
+    "sweep": "hoi_dask.sweeps.job",
     "persistence": "hoi_dask.pipeline",
     "simulate_events": "hoi_dask.simulation.events",
     "lazy_features": "hoi_dask.lazy",

@@ -1,5 +1,6 @@
 """The pictures in the report of an inference."""
 
+from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from itertools import combinations
 from typing import Any
@@ -19,24 +20,43 @@ from hoi_dask.report.page import COLORS, new_figure
 
 ORDER_COLORS = dict(zip(KINDS, COLORS, strict=False))
 GREY = "#9aa3ae"
-MOST_LABELS, MOST_POINTS, LONGEST_LABEL = 100, 5_000, 14
+MOST_POINTS, LONGEST_LABEL = 5_000, 14
 
 
 def draw_hypergraph(effects: pd.DataFrame, names: Sequence[Hashable], *, directed: bool) -> Figure:
     """Pairs and larger groups side by side, on one ring. `effects` has `members`."""
     orders = sorted({2, 3, *effects["order"]})
-    figure, (panels,) = new_figure(1, len(orders), height=9.9 / len(orders))
+    figure, (panels,) = new_figure(1, len(orders), height=9.6 / len(orders))
     spots = _ring(effects["members"].unique(), names)
     for panel, order in zip(panels, orders, strict=True):
         own = effects[effects["order"] == order]
         doubtful = own.groupby("members")["maybe_induced"].all()
         colors = dict(zip(doubtful.index, _colors(doubtful, order), strict=True))
         _draw_groups(panel, doubtful, spots, list(colors.values()))
-        if directed and len(names) <= MOST_LABELS:
+        if directed:
             _draw_heads(panel, own, spots, colors)
         _draw_nodes(panel, spots)
-        panel.set_title(f"{KINDS[order].capitalize()}s: {len(doubtful):,}", fontsize=11)
+        title = f"{KINDS[order].capitalize()}s: {len(doubtful):,}"
+        panel.text(0, 1, title, fontsize=11, va="top", transform=panel.transAxes)
     return figure
+
+
+def neighbourhood(groups: Sequence[tuple[Any, ...]], most: int) -> list[Hashable]:
+    """About `most` channels, reached from the busiest ones by way of the largest groups first."""
+    incident: dict[Hashable, list[tuple[Any, ...]]] = defaultdict(list)
+    for group in sorted(groups, key=len, reverse=True):
+        for node in group:
+            incident[node].append(group)
+    chosen: dict[Hashable, None] = {}
+    for hub in sorted(incident, key=lambda node: -len(incident[node])):
+        waiting = [] if hub in chosen else [hub]
+        for node in waiting:
+            for group in incident[node]:
+                if len(chosen) >= most:
+                    return list(chosen)
+                waiting += [member for member in group if member not in chosen]
+                chosen |= dict.fromkeys(group)
+    return list(chosen)
 
 
 def _ring(groups: Sequence[tuple[Any, ...]], names: Sequence[Hashable]) -> dict[Hashable, Array]:
@@ -94,7 +114,8 @@ def _draw_nodes(panel: Any, spots: dict[Hashable, Array]) -> None:
     panel.scatter(
         *np.transpose([*spots.values()]), s=min(45, 900 / len(spots)), c="#1f2933", zorder=3
     )
-    for name, (x, y) in spots.items() if len(spots) <= MOST_LABELS else ():
+    size = 9 if len(spots) <= 40 else 6.5
+    for name, (x, y) in spots.items():
         panel.text(
             1.06 * x,
             1.06 * y,
@@ -103,10 +124,11 @@ def _draw_nodes(panel: Any, spots: dict[Hashable, Array]) -> None:
             rotation_mode="anchor",
             ha="right" if x < 0 else "left",
             va="center",
-            fontsize=9 if len(spots) <= 40 else 6.5,
+            fontsize=size,
             parse_math=False,
         )
-    panel.set(xlim=(-1.25, 1.25), ylim=(-1.25, 1.25), aspect="equal")
+    edge = 1.1 + 0.0055 * size * max(len(_short(name)) for name in spots)
+    panel.set(xlim=(-edge, edge), ylim=(-edge, edge), aspect="equal")
     panel.set_axis_off()
 
 

@@ -15,7 +15,24 @@ from hoi_dask.dynamics.options import Sampling
 from hoi_dask.dynamics.recording import Table, find_column
 from hoi_dask.events.formats.streams import open_input, plain_name
 
-MAX_VALUES = 250_000_000
+MAX_VALUES, MAX_BYTES = 250_000_000, 2**31
+
+
+def require_bytes(size: int, source: str) -> None:
+    if size > MAX_BYTES:
+        raise InputError(
+            f"{source} has at least {size / 2**30:.1f} GiB, and the limit is {MAX_BYTES // 2**30}. "
+            "Give fewer channels or a shorter recording. Text is larger than .npy or Parquet."
+        )
+
+
+def unpack(url: str) -> bytes:
+    """A file's content. Its size on disk doesn't tell what it unpacks to."""
+    content = io.BytesIO()
+    with open_input(url) as file:
+        while content.write(file.read(2**24)):
+            require_bytes(content.tell(), url)
+    return content.getvalue()
 
 
 def require_size(values: int, source: str) -> None:
@@ -31,8 +48,7 @@ def from_frame(frame: pd.DataFrame, source: str) -> list[Table]:
     require_size(frame.size, source)
     numbered = all(isinstance(name, int | np.integer) for name in frame.columns)
     frame = frame.set_axis([int(n) if numbered else str(n).strip() for n in frame.columns], axis=1)
-    index = frame.index
-    if index.dtype.kind in "mM" and index.name is None:
+    if frame.index.dtype.kind in "mM" and frame.index.name is None:
         frame = frame.rename_axis("")
     if None not in frame.index.names and not set(frame.index.names) & set(frame.columns):
         frame = pd.concat([frame.index.to_frame(index=False), frame.reset_index(drop=True)], axis=1)
@@ -56,9 +72,7 @@ def from_array(array: Any, source: str) -> list[Table]:
 
 
 def read_npy(url: str, _: Sampling) -> list[Table]:
-    formats = np.lib.format
-    with open_input(url) as file:
-        content = io.BytesIO(file.read())
+    formats, content = np.lib.format, io.BytesIO(unpack(url))
     try:
         first = formats.read_magic(content) == (1, 0)
         read_header = formats.read_array_header_1_0 if first else formats.read_array_header_2_0
@@ -77,8 +91,7 @@ def read_npy(url: str, _: Sampling) -> list[Table]:
 
 
 def read_parquet(url: str, _: Sampling) -> list[Table]:
-    with open_input(url) as file:
-        content = pa.BufferReader(file.read())
+    content = pa.BufferReader(unpack(url))
     try:
         table = pq.ParquetFile(content)
         require_size(table.metadata.num_rows * table.metadata.num_columns, url)
@@ -112,8 +125,7 @@ def _edf_signals(url: str) -> Any:
         import edfio
     except ImportError:
         raise InputError(f"To read {url}, install hoi-dask[edf] here and on the workers.") from None
-    with open_input(url) as file:
-        content = file.read()
+    content = unpack(url)
     read = edfio.read_bdf if plain_name(url).endswith(".bdf") else edfio.read_edf
     try:
         with warnings.catch_warnings(action="ignore"):

@@ -4,7 +4,7 @@ from typing import Any
 
 from bayes_this import InputError, Settings
 from hoi_dask.dynamics.options import Inferring, Sampling
-from hoi_dask.dynamics.report import report_stage
+from hoi_dask.dynamics.report import page_stage
 from hoi_dask.dynamics.source import find_series
 from hoi_dask.dynamics.stage import hypergraph_stage
 from hoi_dask.options import Running, pick, refuse_unknown
@@ -38,5 +38,5 @@ def infer(series: Any, output: Location, *, derivatives: Any = None, **options: 
     slopes = None if derivatives is None else find_series(derivatives)
     inputs = states.files + (slopes.files if slopes else [])
     with job(output, pick(Running, options), inputs) as folder:
-        report_stage(folder, hypergraph_stage(folder, states, slopes, sampling, inferring))
+        page_stage(folder, hypergraph_stage(folder, states, slopes, sampling, inferring))
         return folder.publish()

@@ -96,6 +96,8 @@ class Inferring:
         Level of the credible interval, for --method credible.
     threshold
         Threshold of --method stls.
+    magnitude
+        Keep the coefficients larger than this, in place of a credible interval.
     undirected
         Every hyperedge acts on all its members. This needs far fewer samples.
     diffusive
@@ -119,6 +121,7 @@ class Inferring:
     fdr: float = 0.05
     level: float = 0.997
     threshold: float = 0.1
+    magnitude: float | None = None
     undirected: bool = False
     diffusive: bool = False
     phases: bool = False

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Hashable, Sequence
-from itertools import pairwise
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -14,7 +13,7 @@ from hoi_dask.arrays import Array, run_starts
 from hoi_dask.dynamics.options import Sampling
 from hoi_dask.events.block import match_name
 from hoi_dask.events.ids import as_text
-from hoi_dask.events.times import BadTime, common_clock, parse_times
+from hoi_dask.events.times import BadTime, common_clock, parse_times, refuse_packed_dates
 
 MISSING = ("", "na", "nan", "n/a", "#n/a", "null", "none")
 TIME_NAME = re.compile(r"(time|timestamp|date|datetime)s?(\s*[(\[].*|[ _](s|ms|secs?|seconds))?")
@@ -41,7 +40,7 @@ class Recording(NamedTuple):
     times: Array | None  # (samples,) numbers or dates
     notes: Sequence[str]
 
-    def rows(self, which: slice) -> "Recording":
+    def rows(self, which: slice | Array) -> "Recording":
         times = None if self.times is None else self.times[which]
         return self._replace(values=self.values[which], times=times)
 
@@ -70,13 +69,17 @@ def to_recordings(table: Table, sampling: Sampling, *, timed: bool) -> list[Reco
     whole = Recording(table.source, list(columns), values, times, notes)
     if not timed:
         _refuse_gaps(whole, table.place)
-    starts = [0] if labels is None else run_starts(pd.factorize(labels.ffill())[0]).tolist()
-    return [
-        _with_times(whole.rows(slice(start, stop)), table, start, sampling)
-        if timed
-        else whole.rows(slice(start, stop))
-        for start, stop in pairwise([*starts, len(values)])
-    ]
+    parts = [(whole, np.arange(len(values)))]
+    if labels is not None:
+        parts = [(whole.rows(rows), rows) for rows in _groups(labels, by_time=times is not None)]
+    return [_with_times(own, rows, table, sampling) if timed else own for own, rows in parts]
+
+
+def _groups(labels: pd.Series, *, by_time: bool) -> list[Array]:
+    """Each recording's rows. Without times, a label that returns starts a new recording."""
+    codes = pd.factorize(labels.ffill())[0]
+    rows = codes.argsort(kind="stable") if by_time else np.arange(len(codes))
+    return np.split(rows, run_starts(codes[rows])[1:])
 
 
 def find_column(wanted: str, names: Sequence[Hashable], source: str) -> Hashable:
@@ -129,7 +132,10 @@ def _take_clock(
         elif ROW_LABELS.fullmatch(spelled[name]):
             clock = column if clock is None and column.dtype.kind not in "iu" else clock
         elif rise == "even":
-            notes.append(f"Column {name} rises in even steps, like a clock, and was left out.")
+            notes.append(
+                f"Column {name} rises in even steps, like a clock, and was left out. "
+                "--channels keeps it."
+            )
         else:
             break
         del columns[name]
@@ -206,13 +212,15 @@ def _times(column: pd.Series, table: Table, sampling: Sampling) -> Array:
     except BadTime as bad:
         value, place = str(given[bad.row])[:80], table.place(rows[bad.row])
         raise InputError(f"The time {value!r} in {place} {bad.problem}.") from None
+    if clock.kind == "number" and not sampling.time_format:
+        refuse_packed_dates(parsed[:1000])
     known = parsed.view("datetime64[us]") if common_clock([clock]).kind == "date" else parsed
     return np.asarray(pd.Series(known, rows).reindex(range(len(column))))
 
 
 def _as_arrow(column: pd.Series) -> Any:
     if column.dtype.kind in "iufM":
-        return pa.array(column.to_numpy()) if column.dtype.kind != "M" else pa.array(column)
+        return pa.array(column)
     if column.dtype.kind == "m":
         return pa.array(column.dt.total_seconds())
     text = column.astype("str")
@@ -221,22 +229,23 @@ def _as_arrow(column: pd.Series) -> Any:
     return as_text(pa.array(text.to_numpy(object), pa.string()))
 
 
-def _with_times(recording: Recording, table: Table, first: int, sampling: Sampling) -> Recording:
-    """With increasing times. `first` is the recording's first row in the table."""
+def _with_times(recording: Recording, places: Array, table: Table, sampling: Sampling) -> Recording:
+    """With increasing times. `places` are the recording's rows in the table."""
     dt, times, values = sampling.dt or table.dt, recording.times, recording.values
     if times is None:
         return recording._replace(times=None if dt is None else np.arange(len(values)) * dt)
     rows = np.flatnonzero(pd.notna(times))
     if len(rows) > 2 and (times[rows[1:]] < times[rows[:-1]]).all():  # newest first
         rows = rows[::-1]
-    if len(rows) < len(times) or rows[0]:
+    if len(rows) < len(times) or rows[:1].any():
         times, values = times[rows], values[rows]
     for row in np.flatnonzero(times[1:] <= times[:-1])[:1] + 1:
         time, before = (pd.Index(times)[at] for at in (row, row - 1))
         fault = "is repeated" if time == before else f"follows {before}"
         raise InputError(
-            f"The time {time} {fault} in {table.place(first + rows[row])}. Times must increase: "
-            "sort the rows, drop repeats, or tell recordings apart with --recording-column."
+            f"The time {time} {fault} in {table.place(places[rows[row]])}. Times must increase: "
+            "sort the rows, drop repeats, or tell recordings apart with --recording-column. If "
+            "the clock is just too coarse, --ignore it and give --dt."
         )
     if sampling.dt:
         steps = np.diff(times)

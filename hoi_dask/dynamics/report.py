@@ -12,7 +12,8 @@ from hoi_dask.runtime import parquet, storage
 from hoi_dask.runtime.folder import Folder, Outcome, Stage
 
 CHECK_LEVEL = 0.05
-MOST_ROWS, MOST_TIMELINES = 20, 50
+MOST_ROWS, MOST_TIMELINES = 10, 25
+MOST_CHANNELS, EXCERPT = 80, 30
 TESTS = {
     "predictive": "the posterior predictive check, which relies on the noise level that you gave",
     "F": "an F-test of the model with groups against the one without",
@@ -20,7 +21,7 @@ TESTS = {
 }
 
 
-def report_stage(folder: Folder, hypergraph: Stage) -> Stage:
+def page_stage(folder: Folder, hypergraph: Stage) -> Stage:
     def build(root: str) -> Outcome:
         _page(hypergraph).write(root, "report.html")
         return Outcome()
@@ -71,7 +72,11 @@ def _drawing(
         return
     directed = not settings["undirected"]
     caption = "Channels lie on a ring, and a larger group is a hub with a spoke to each member."
-    if directed and len(names) <= figures.MOST_LABELS:
+    if len(names) > MOST_CHANNELS:
+        names = figures.neighbourhood(effects["members"].unique(), EXCERPT)
+        effects = effects[effects["members"].map(set(names).issuperset)]
+        page.text(f"This is the part among {len(names)} channels around the best-connected one.")
+    if directed:
         caption += " Arrowheads mark the members that are driven."
     if effects["maybe_induced"].any():
         caption += (
@@ -86,9 +91,7 @@ def _strongest(page: Page, effects: pd.DataFrame) -> None:
     ranked = spell_sources(effects.loc[support.sort_values(ascending=False, kind="stable").index])
     for order in sorted(set(effects["order"]), reverse=True):
         own = ranked[ranked["order"] == order]
-        shown = own[["sources", "target", "coefficient", "sd", "maybe_induced"]].head(
-            MOST_ROWS // 2
-        )
+        shown = own[["sources", "target", "coefficient", "sd", "maybe_induced"]].head(MOST_ROWS)
         page.table(
             shown.rename(columns={"target": "drive", "maybe_induced": "maybe induced"}),
             f"The clearest {len(shown)} of the {counted(len(own), 'effect')} in {KINDS[order]}s. "
@@ -104,7 +107,7 @@ def _check(
     p_value = verdict["p_value"]
     spelled = f"p = {p_value:.2g}" if p_value >= 1e-6 else "p < 0.000001"
     if p_value >= CHECK_LEVEL:
-        answer = f"None that these data show: {simpler} explain them well enough ({spelled})."
+        answer = f"These data show none: no group explains clearly more than {simpler} ({spelled})."
     else:
         answer = f"Yes: {simpler} don't explain these data ({spelled})."
         if verdict["verdict"] != "enough":
@@ -146,7 +149,7 @@ def _over_time(page: Page, effects: pd.DataFrame, verdicts: pd.DataFrame) -> Non
     counts = found["members"].value_counts()
     for order in sorted(set(found["order"]), reverse=True):
         own = [members for members in counts.index if len(members) == order]
-        shown = own[: MOST_TIMELINES // 2]
+        shown = own[:MOST_TIMELINES]
         page.figure(
             f"{KINDS[order]}s_over_time",
             figures.presence(found, shown, verdicts["verdict"]),

@@ -27,7 +27,6 @@ READERS: dict[tuple[str, ...], Callable[[str, Sampling], list[Table]]] = {
     (".edf", ".bdf"): formats.read_edf,
 }
 UNREADABLE = (".xlsx", ".xls", ".ods", ".pkl", ".pickle", ".npz", ".mat", ".h5", ".json", ".fif")
-MAX_BYTES = 2**32
 
 
 class Series(NamedTuple):
@@ -67,21 +66,38 @@ class Source:
     def describe(self) -> dict[str, Any]:
         """Where the input is, and a fingerprint that changes when it does."""
         if self.objects:
-            return {"name": "data in memory", "fingerprint": tokenize(self.objects)}
+            return {"name": "the given series", "fingerprint": tokenize(self.objects)}
         name = posixpath.basename(posixpath.commonpath(self.files)) or "the input"
         token = tokenize(self.files, storage.fingerprint(self.files))
         return {"name": name, "files": self.files, "fingerprint": token}
 
-    def read(self, sampling: Sampling, *, timed: bool) -> list[Any]:
-        """Lists of recordings, which are delayed for files."""
-        found: list[Any] = [delayed(read_series)(url, sampling, timed) for url in self.files]
+    def read(self, sampling: Sampling, scratch: str, *, timed: bool) -> list[Delayed]:
+        """Tasks that each give a list of recordings."""
+        if self.files:
+            return [delayed(read_series)(url, sampling, timed) for url in self.files]
+        tables = []
         for number, given in enumerate(self.objects):
             is_frame = isinstance(given, pd.DataFrame)
             name = "the data frame" if is_frame else "the array"
             name = name if len(self.objects) == 1 else f"recording {number}"
-            tables = (formats.from_frame if is_frame else formats.from_array)(given, name)
-            found.append(delayed(_recordings(tables, sampling, timed), traverse=False))
-        return found
+            tables += (formats.from_frame if is_frame else formats.from_array)(given, name)
+        # The values go by file: that spares the scheduler, and outlives any worker.
+        recordings = _recordings(tables, sampling, timed)
+        with storage.open_file(scratch, "wb") as file:
+            for recording in recordings:
+                np.save(file, recording.values)
+                np.save(file, [] if recording.times is None else recording.times)
+        bare = [recording.rows(np.arange(0)) for recording in recordings]
+        return [delayed(load_series)(delayed(bare, traverse=False), scratch)]
+
+
+def load_series(bare: list[Recording], url: str) -> list[Recording]:
+    with storage.open_file(url) as file:
+        stored = [(np.load(file), np.load(file)) for _ in bare]
+    return [
+        own._replace(values=values, times=None if own.times is None else times)
+        for own, (values, times) in zip(bare, stored, strict=True)
+    ]
 
 
 def find_series(series: Any) -> Source:
@@ -97,12 +113,8 @@ def find_series(series: Any) -> Source:
     for url in files:
         if plain_name(url).endswith(UNREADABLE):
             raise InputError(f"{url} can't be read. Save it as CSV, Parquet, .npy or EDF.")
-    size = sum(size for url in files for size in storage.file_sizes(url).values())
-    if not 0 <= size <= MAX_BYTES:
-        raise InputError(
-            f"The input has {size / 2**30:.1f} GiB, and the limit is {MAX_BYTES // 2**30}. "
-            "Give fewer channels or a shorter recording."
-        )
+    sizes = (size for url in files for size in storage.file_sizes(url).values())
+    formats.require_bytes(sum(sizes), "The input")
     if not files:
         raise InputError(f"There are no series at {given[0]}.")
     return Source(files, [])
@@ -113,11 +125,11 @@ def _by_number(url: str) -> list[str]:
     return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", url)]
 
 
-def load(states: Source, derivatives: Source | None, sampling: Sampling) -> Delayed:
+def load(states: Source, derivatives: Source | None, sampling: Sampling, scratch: str) -> Delayed:
     """The task that holds the whole `Series`."""
-    timed = derivatives is None
     parts = [
-        source.read(sampling, timed=timed) if source else [] for source in (states, derivatives)
+        source.read(sampling, f"{scratch}/{name}", timed=not derivatives) if source else []
+        for name, source in {"states": states, "derivatives": derivatives}.items()
     ]
     series: Delayed = delayed(join_recordings)(*parts)
     return series

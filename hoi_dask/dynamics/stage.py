@@ -1,6 +1,7 @@
 """The stage that turns series into the tables of a hypergraph, or of one for each stretch."""
 
-from collections import Counter
+import re
+from collections import Counter, defaultdict
 from dataclasses import asdict
 from typing import Any
 
@@ -35,7 +36,7 @@ def hypergraph_stage(
     inferring: Inferring,
 ) -> Stage:
     def build(root: str) -> Outcome:
-        series = load(states, derivatives, sampling)
+        series = load(states, derivatives, sampling, root)
         overview, results = fit_stretches(series, inferring.every, inferring.rule)
         if all(isinstance(result, InputError) for result in results):
             context = f"With --every {inferring.every}, no stretch can be used. "
@@ -128,14 +129,19 @@ def _summary(counts: dict[str, Any], verdicts: pd.DataFrame, every: int | None) 
 
 
 def _notes(results: list[Result | InputError]) -> list[str]:
-    """Each note once, with the stretches that it is about."""
-    each = [own.notes if isinstance(own, Result) else [str(own)] for own in results]
-    tally = Counter(note for notes in each for note in notes)
+    """Each note once, with the stretches that it is about. Counts at their ends are added up."""
+    stretches: dict[str, list[int]] = defaultdict(list)
+    totals: Counter[str] = Counter()
+    for number, own in enumerate(results):
+        for note in own.notes if isinstance(own, Result) else [str(own)]:
+            if count := re.fullmatch(r"(.*): ([\d,]+)\.", note):
+                totals[note := count[1]] += int(count[2].replace(",", ""))
+            stretches[note].append(number)
     notes = []
-    for note, count in tally.most_common(MOST_NOTES):
-        first = next(number for number, own in enumerate(each) if note in own)
-        others = f" and {count - 1:,} more" if count > 1 else ""
-        notes.append(note if count == len(results) else f"In stretch {first}{others}: {note}")
-    if len(tally) > MOST_NOTES:
-        notes.append(f"{len(tally) - MOST_NOTES:,} more notes; {CHANNELS} lists what was fitted.")
+    for note, (first, *others) in stretches.items():
+        text = f"{note}: {totals[note]:,}." if note in totals else note
+        where = f"In stretch {first}" + (f" and {len(others):,} more" if others else "")
+        notes.append(text if len(others) + 1 == len(results) else f"{where}: {text}")
+    if (hidden := len(notes) - MOST_NOTES) > 0:
+        notes[MOST_NOTES:] = [f"And {hidden:,} more. {CHANNELS} lists the fitted channels."]
     return notes

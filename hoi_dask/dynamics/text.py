@@ -8,9 +8,10 @@ from statistics import mode
 import pandas as pd
 
 from bayes_this import InputError
+from hoi_dask.dynamics.formats import unpack
 from hoi_dask.dynamics.options import Sampling
 from hoi_dask.dynamics.recording import MISSING, Table
-from hoi_dask.events.formats.streams import open_input, wrong_encoding
+from hoi_dask.events.formats.streams import wrong_encoding
 
 # Commas come late, since they may be the decimal marks of a table with another separator.
 SEPARATORS = "\t;|, "
@@ -29,10 +30,13 @@ def read_text(url: str, sampling: Sampling) -> list[Table]:
         notes.append(f"Line {numbers[first]} holds no numbers, and was taken for units.")
         first += 1
     width = max(map(len, rows[top:]))
-    body = "".join(lines[first:])
+    body = io.BytesIO()
+    body.writelines(map(str.encode, lines[first:]))
+    body.seek(0)
+    del lines
     try:
         frame = pd.read_csv(
-            io.BytesIO(body.encode()),
+            body,
             sep=r"\s+" if separator == " " else separator,
             names=range(width),
             decimal=sampling.decimal,
@@ -54,8 +58,10 @@ def read_text(url: str, sampling: Sampling) -> list[Table]:
 
 def _filled_lines(url: str, encoding: str) -> tuple[list[int], list[str]]:
     """The lines that aren't blank, and their numbers."""
-    with open_input(url) as file:
-        lines = io.TextIOWrapper(file, encoding).readlines()
+    try:
+        lines = io.TextIOWrapper(io.BytesIO(unpack(url)), encoding).readlines()
+    except UnicodeError:
+        raise wrong_encoding(url, encoding) from None
     if not any(map(str.strip, lines)):
         raise InputError(f"{url} is empty.")
     if "\0" in lines[0]:

@@ -1,6 +1,7 @@
 """A small recorded system, and ways to read series and results back."""
 
 from functools import cache
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
@@ -32,7 +33,9 @@ def recorded():
 
 def read(series, derivatives=None, **options):
     slopes = None if derivatives is None else find_series(derivatives)
-    return load(find_series(series), slopes, Sampling(**options)).compute(scheduler="sync")
+    with TemporaryDirectory() as scratch:
+        task = load(find_series(series), slopes, Sampling(**options), scratch)
+        return task.compute(scheduler="sync")
 
 
 def infer_file(table, folder, name="series.csv", **options):

@@ -44,6 +44,7 @@ def fragile(marker, seed, x):
 def processes():
     with hoi_dask.cluster(workers=2, threads=1, quiet=True) as client:
         yield client
+        client.wait_for_workers(2)  # closing is slow while one is still restarting
 
 
 def test_infer_survives_a_killed_worker(processes, tmp_path, monkeypatch):

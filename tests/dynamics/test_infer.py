@@ -186,6 +186,12 @@ def test_a_mistake_is_one_message(shape, flags, message, tmp_path, capsys):
         hoi_dask.open_result(tmp_path / "r")
 
 
+def test_a_large_network_is_drawn_in_part(tmp_path):
+    made = hoi_dask.simulate_dynamics(tmp_path / "system", nodes=90, samples=400, points=True)
+    hoi_dask.infer(made.series, tmp_path / "result", derivatives=made.derivatives, quiet=True)
+    assert re.search(r"part among 3\d channels", (tmp_path / "result/report.html").read_text())
+
+
 def test_an_edf_recording(tmp_path):
     system = Dynamics(GRAPH.scaled(2, 0.5), damping=1)
     states = system.trajectories(np.zeros(6), 0.02, 10_000, process_noise=0.4, seed=0)

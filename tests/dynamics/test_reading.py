@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 import bayes_this
 from bayes_this import InputError
-from hoi_dask.dynamics import formats, source
+from hoi_dask.dynamics import formats
 from tests.dynamics.systems import read
 
 CLEAN = "time,a,b\n0,1.5,-2\n0.5,2.5,0.25\n1,0.5,3\n1.5,4,1\n"
@@ -226,9 +226,12 @@ def test_recordings_come_in_order_with_their_channels_aligned(save, tmp_path):
 
 
 def test_recordings_within_one_file(save):
-    both = pd.concat([FRAME.assign(trial="x"), FRAME.assign(trial="y")]).to_csv(index=False)
-    stacked = as_npy(np.array([VALUES, VALUES]))
-    for series in (read(save(both), recording_column="trial"), read(save(stacked, "s.npy"), dt=1)):
+    both = pd.concat([FRAME.assign(trial="x"), FRAME.assign(trial="y")])
+    for series in (
+        read(save(both.sort_index().to_csv(index=False)), recording_column="trial"),
+        read(save(both[["trial", "a", "b"]].to_csv(index=False)), recording_column="trial", dt=1),
+        read(save(as_npy(np.array([VALUES, VALUES])), "s.npy"), dt=1),
+    ):
         np.testing.assert_array_equal([own.values for own in series.states], [VALUES, VALUES])
 
 
@@ -276,6 +279,7 @@ def test_limits(save, monkeypatch):
     for path in (save(CLEAN), save(as_npy(VALUES), "s.npy"), save(FRAME.to_parquet(), "s.pq")):
         with pytest.raises(InputError, match="values, and the limit is 7"):
             read(path, dt=0.5)
-    monkeypatch.setattr(source, "MAX_BYTES", 10)
-    with pytest.raises(InputError, match="GiB, and the limit"):
-        source.find_series(save(CLEAN))
+    monkeypatch.setattr(formats, "MAX_BYTES", 500)
+    for path in (save(CLEAN * 20), save(gzip.compress(CLEAN.encode() * 20), "s.csv.gz")):
+        with pytest.raises(InputError, match="GiB, and the limit"):
+            read(path)

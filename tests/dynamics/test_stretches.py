@@ -30,10 +30,11 @@ def test_each_stretch_is_inferred_on_its_own_rows(tmp_path):
 
 def test_a_stretch_that_is_all_gap_keeps_its_place(tmp_path):
     table = recorded()
-    table.loc[:599, NAMES] = np.nan
+    table.loc[[*range(600), 615, 1215, 1245], NAMES] = np.nan
     result = infer_file(table, tmp_path, every=600, undirected=True)
     assert result.table("verdicts")["verdict"].tolist() == ["unusable", "enough", "enough"]
     assert "In stretch 0:" in str(result)
+    assert "In stretch 1 and 1 more: Rows lost to gaps: 3." in str(result)
     lasting = hoi_dask.persistence(f"{result.path}/events.parquet", tmp_path / "p", unit=1)
     assert read_groups(lasting, "hois/3")[frozenset("acd")]["first_unit"] == 1
 

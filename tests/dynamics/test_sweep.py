@@ -12,7 +12,7 @@ from distributed import get_task_stream
 
 import hoi_dask
 from bayes_this import InputError
-from hoi_dask.dynamics.trials import fingerprint
+from hoi_dask.sweeps.functions import fingerprint
 
 pytestmark = pytest.mark.usefixtures("client")
 GRID = {"size": [3, 5, 8], "law": ["normal", "uniform"]}

@@ -1,32 +1,29 @@
-"""Monte Carlo sweeps: a seeded trial, repeated at every point of a grid, on the cluster."""
+"""A seeded trial, repeated at every point of a grid, on the cluster."""
 
 import hashlib
 import json
 import pickle
-import sys
 import time
 import uuid
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import replace
-from importlib.machinery import ModuleSpec
 from itertools import product
 from math import ceil, prod
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import dask
 from dask.delayed import delayed
 from dask.system import CPU_COUNT
 from distributed import Client, as_completed
 
 from bayes_this import InputError
-from hoi_dask.dynamics.trials import fingerprint, pack
 from hoi_dask.options import Running, pick, refuse_unknown
 from hoi_dask.runtime import storage
 from hoi_dask.runtime.cluster import connect
 from hoi_dask.runtime.console import progress, say, silenced
 from hoi_dask.runtime.preflight import check_cluster
+from hoi_dask.sweeps.functions import fingerprint, pack
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -34,12 +31,6 @@ if TYPE_CHECKING:
 MAX_TRIALS = 5_000_000
 TASK_SECONDS = 1.0
 OWN_COLUMNS = ("repeat", "seed")
-# These wake up many times a second and take the GIL, which slows trials down.
-LESS_MONITORING = {
-    "distributed.worker.profile.enabled": False,
-    "distributed.admin.system-monitor.gil.enabled": False,
-    "distributed.admin.tick.interval": "500ms",
-}
 
 Point = Mapping[str, Any]
 Rows = list[dict[str, Any]]
@@ -94,7 +85,7 @@ def sweep(
             say(f"Reusing {len(trials) - len(missing):,} of {len(trials):,} trials")
         if missing:
             with (
-                _cluster(running) as client,
+                connect(_in_processes(running)) as client,
                 progress("Trials", len(missing)) as tick,
             ):
                 for batch in _run(client, pack(trial), missing):
@@ -154,19 +145,11 @@ def _load(folder: str) -> dict[str, Rows]:
     return done
 
 
-@contextmanager
-def _cluster(running: Running) -> Iterator[Client]:
-    """A local one has processes: trials are mostly Python, and threads would queue for the GIL."""
-    if not (running.scheduler or running.workers or running.threads):
-        running = replace(running, workers=CPU_COUNT)
-    # With this spec, new processes don't run the user's script again, so it needs no main guard.
-    script = sys.modules["__main__"]
-    own, script.__spec__ = getattr(script, "__spec__", None), ModuleSpec("__main__", None)
-    try:
-        with dask.config.set(LESS_MONITORING), connect(running) as client:
-            yield client
-    finally:
-        script.__spec__ = own
+def _in_processes(running: Running) -> Running:
+    """Trials are mostly Python, and threads would take turns at the GIL."""
+    if running.scheduler or running.workers or running.threads:
+        return running
+    return replace(running, workers=CPU_COUNT)
 
 
 def _run(client: Client, packed: bytes, trials: list[Trial]) -> Iterator[dict[str, Rows]]:
