@@ -53,12 +53,15 @@ def choose_origins(whole: hoi_dask.Result, measuring: Measuring) -> list[int]:
     return [third[0], third[len(third) // 2], third[-1]]
 
 
-def units_present(events: pd.DataFrame, units: range, groups: pd.DataFrame) -> np.ndarray:
-    """In how many of `units` each of `groups` appears: the HOI count of those events alone."""
+def add_units_present(
+    tables: dict[int, pd.DataFrame], column: str, events: pd.DataFrame, units: range
+) -> None:
+    """In how many of `units` each group appears: its total persistence in those events alone."""
     own = events[events["time"].isin(units)]
     result = hoi_dask.persistence(own, WORK / "stretch", unit=1, quiet=True)
-    hois = by_label(result, f"hois/{groups.shape[1]}")
-    return groups.merge(hois, how="left")["total_persistence"].fillna(0).to_numpy()
+    for size, rows in tables.items():
+        found = rows[node_columns(size)].merge(by_label(result, f"hois/{size}"), how="left")
+        rows[column] = found["total_persistence"].fillna(0).to_numpy()
 
 
 def by_label(result: hoi_dask.Result, name: str) -> pd.DataFrame:
@@ -107,11 +110,10 @@ def forecasts_of(name: str) -> Iterator[pd.DataFrame]:
             tables[size] = rows.assign(
                 size=size, hois="all", zero=0, mean=simple["mean_rate"] * horizon,
                 base_rate=simple["base_rate"],
-                fallback=counts["forecast_methods"][str(size)]["expected"] != "model",
+                fallback=counts["forecast_methods"][str(size)] != "model",
             )  # fmt: skip
-        for column, units in (("actual", future), ("in_window", window)):
-            for size, rows in tables.items():
-                rows[column] = units_present(events, units, rows[node_columns(size)])
+        add_units_present(tables, "actual", events, future)
+        add_units_present(tables, "in_window", events, window)
         for size, rows in tables.items():
             rows["rate"], rows["origin"] = rows["in_window"] * horizon / len(window), origin
             yield rows
@@ -122,8 +124,8 @@ def forecasts_of(name: str) -> Iterator[pd.DataFrame]:
                 yield new.assign(hois="new", **paper)
 
 
-def interval_score(low: np.ndarray | int, high: np.ndarray | int, actual: np.ndarray) -> float:
-    return np.mean(high - low + 10 * (np.maximum(low - actual, 0) + np.maximum(actual - high, 0)))
+def interval_score(low: np.ndarray | int, high: np.ndarray | int, actual: np.ndarray) -> np.ndarray:
+    return high - low + 10 * (np.maximum(low - actual, 0) + np.maximum(actual - high, 0))
 
 
 def score_case(rows: pd.DataFrame) -> dict[str, float]:
@@ -144,10 +146,11 @@ def score_case(rows: pd.DataFrame) -> dict[str, float]:
     )
     # The best of all fixed intervals, chosen with hindsight.
     ends = combinations_with_replacement(range(actual.max() + 1), 2)
-    fixed = min(interval_score(*own, actual) for own in ends)
+    values, frequency = np.unique(actual, return_counts=True)
+    fixed = min(np.average(interval_score(*own, values), weights=frequency) for own in ends)
     return scores | {
         "Brier": ours / (base or np.nan),
-        "interval": interval_score(low, high, actual) / (fixed or np.nan),
+        "interval": interval_score(low, high, actual).mean() / (fixed or np.nan),
         "coverage": np.mean((low <= actual) & (actual <= high)),
         "fallbacks": active.groupby("origin")["fallback"].first().sum(),
     }

@@ -1,13 +1,14 @@
 """Forecasts made at earlier origins, set against what then happened."""
 
 from collections.abc import Iterator, Sequence
+from math import sqrt
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from hoi_dask.forecasting.baselines import PaperModels
-from hoi_dask.forecasting.forecaster import MODEL, Choice, Forecaster
+from hoi_dask.forecasting.forecaster import MODEL, Forecaster
 from hoi_dask.forecasting.origins import Calendar
 from hoi_dask.forecasting.samples import Samples
 from hoi_dask.forecasting.spread import COVERAGE
@@ -17,6 +18,7 @@ METHODS = (MODEL, "forest", *SIMPLE)
 TOP_SHARE, LEAST_TOP = 0.01, 10
 CALIBRATION_EDGES = (0.003, 0.01, 0.03, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.95)
 COLUMNS = {
+    "backtest_origins": ["size", "origin", "units", MODEL, *SIMPLE],
     "backtest_errors": ["size", "hois", "method", "rmse", "top_precision", "tested"],
     "backtest_uncertainty": [
         *("size", "brier", "base_rate_brier"),
@@ -27,9 +29,9 @@ COLUMNS = {
 
 
 class Backtest(NamedTuple):
-    """Scores pooled over `origins`. The tables have the `COLUMNS`."""
+    """Tables with the `COLUMNS`: the RMSE at each origin, and scores pooled over complete ones."""
 
-    origins: list[int]
+    origins: pd.DataFrame
     errors: pd.DataFrame
     uncertainty: pd.DataFrame
     calibration: pd.DataFrame
@@ -39,17 +41,15 @@ class Backtest(NamedTuple):
         own = self.errors[(self.errors["size"] == size) & (self.errors["hois"] == hois)]
         return dict(zip(own["method"], own["rmse"], strict=True))
 
-    def choose(self, size: int) -> Choice:
-        """The model, for each part of the forecast in which no simple method did better."""
-        rmse = self.rmse(size)
-        if not rmse:
-            return Choice()
-        scores = self.uncertainty.set_index("size").loc[size]
-        return Choice(
-            min((MODEL, *SIMPLE), key=rmse.__getitem__),
-            MODEL if scores["brier"] <= scores["base_rate_brier"] else "base_rate",
-            MODEL if scores["interval_score"] <= scores["fixed_interval_score"] else "fixed",
-        )
+    def choose(self, size: int) -> str:
+        """The model, unless it failed to beat a simple baseline at any of the origins.
+
+        Those are few and share their horizons. A baseline that wins at only some of them usually
+        loses afterwards, when the model has had more to learn from.
+        """
+        own = self.origins[self.origins["size"] == size]
+        unbeaten = [name for name in SIMPLE if len(own) and (own[name] <= own[MODEL]).all()]
+        return min(unbeaten, key=lambda name: (own[name] ** 2).sum(), default=MODEL)
 
 
 def try_forecast(
@@ -62,36 +62,49 @@ def try_forecast(
 ) -> pd.DataFrame | None:
     """A row for each sampled HOI and each group it is scored in: "all", and "new" if it is.
 
-    Where a part of the horizon went unrecorded, every method forecasts the rest alone.
+    Of a horizon that is partly unrecorded or still to come, every method forecasts the rest.
     """
     if forecaster is None or size not in samples:
         return None
     sample, simple, horizon = samples[size], forecaster.baselines[size], calendar.measuring.horizon
-    units = int(calendar.recorded_after(origin).sum())
-    expected, probability, low, high = forecaster.model.forecast(sample.hois, size, units)
+    exposure, hois = calendar.exposure(origin), sample.hois
+    expected, probability, low, high = forecaster.forecast(hois, size, exposure, MODEL)
     rows = pd.DataFrame(
-        {"size": size, "hois": "all", "origin": origin, "weight": sample.weight}
+        {"size": size, "hois": "all", "origin": origin, "units": exposure.units}
+        | {"complete": origin + horizon <= calendar.origin, "weight": sample.weight}
         | {"actual": sample.persistence(horizon), MODEL: expected}
         | {"probability": probability, "low": low, "high": high}
         | {"base_rate": simple.base_rate, "fixed_low": simple.low, "fixed_high": simple.high}
-        | simple.expected(sample.hois, units)
+        | {name: rate * exposure.units for name, rate in simple.rates(hois).items()}
     )
-    new = rows.assign(hois="new", **(paper.expected(sample.hois, units / horizon) if paper else {}))
-    return pd.concat([rows, new[sample.hois.is_new]], ignore_index=True)
+    if paper is None:
+        return rows
+    new = rows.assign(hois="new", **paper.expected(hois, exposure.units / horizon))
+    return pd.concat([rows, new[hois.is_new]], ignore_index=True)
 
 
 def score_trials(trials: Sequence[pd.DataFrame | None]) -> Backtest:
     """From the results of `try_forecast`."""
     made = [trial for trial in trials if trial is not None]
-    errors, uncertainty, calibration = [], [], []
+    origins, errors, uncertainty, calibration = [], [], [], []
     for (size, hois), rows in pd.concat(made).groupby(["size", "hois"]) if made else ():
-        errors += [(size, hois, *scores, len(rows)) for scores in _errors(rows)]
         if hois == "all":
+            origins += [
+                (size, *when, *(_rmse(own, method) for method in (MODEL, *SIMPLE)))
+                for when, own in rows.groupby(["origin", "units"])
+            ]
+        rows = rows[rows["complete"]]
+        if len(rows):
+            errors += [(size, hois, *scores, len(rows)) for scores in _errors(rows)]
+        if len(rows) and hois == "all":
             uncertainty.append((size, *_uncertainty(rows)))
             calibration += [(size, *scores) for scores in _calibration(rows)]
-    tables = zip((errors, uncertainty, calibration), COLUMNS.values(), strict=True)
-    origins = sorted({int(trial["origin"].iloc[0]) for trial in made})
-    return Backtest(origins, *(pd.DataFrame(rows, columns=names) for rows, names in tables))
+    tables = zip((origins, errors, uncertainty, calibration), COLUMNS.values(), strict=True)
+    return Backtest(*(pd.DataFrame(rows, columns=names) for rows, names in tables))
+
+
+def _rmse(rows: pd.DataFrame, method: str) -> float:
+    return sqrt(_mean(rows, (rows[method] - rows["actual"]) ** 2))
 
 
 def _errors(rows: pd.DataFrame) -> Iterator[tuple[str, float, float]]:
@@ -102,8 +115,7 @@ def _errors(rows: pd.DataFrame) -> Iterator[tuple[str, float, float]]:
                 own.nlargest(max(round(TOP_SHARE * len(own)), LEAST_TOP), method)
                 for _, own in rows[[method, "origin", "actual", "weight"]].groupby("origin")
             )
-            rmse = _mean(rows, (rows[method] - rows["actual"]) ** 2) ** 0.5
-            yield method, rmse, _mean(top, top["actual"] > 0)
+            yield method, _rmse(rows, method), _mean(top, top["actual"] > 0)
 
 
 def _uncertainty(rows: pd.DataFrame) -> list[float]:

@@ -26,14 +26,10 @@ class Baselines(NamedTuple):
     low: int = 0
     high: int = 0
 
-    def expected(self, hois: Description, units: int) -> dict[str, Array]:
-        """The simple forecasts of persistence over so many `units`, by name."""
+    def rates(self, hois: Description) -> dict[str, Array]:
+        """The simple forecasts of the share of units in which each HOI will appear, by name."""
         zero = np.zeros(len(hois.is_new))
-        return {
-            "zero": zero,
-            "mean": zero + self.mean_rate * units,
-            "rate": hois.window_rate * units,
-        }
+        return {"zero": zero, "mean": zero + self.mean_rate, "rate": hois.window_rate.astype(float)}
 
 
 def fit_baselines(samples: Mapping[int, Samples], calendar: Calendar, size: int) -> Baselines:

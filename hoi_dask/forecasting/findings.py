@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from hoi_dask.forecasting.backtest import SIMPLE, Backtest
-from hoi_dask.forecasting.forecaster import MODEL, Choice
+from hoi_dask.forecasting.forecaster import MODEL
 from hoi_dask.forecasting.origins import Calendar
 from hoi_dask.forecasting.scoring import Scored
 
@@ -14,17 +14,14 @@ NAMES = {
     "zero": "zero",
     "mean": "the training mean",
     "rate": "the window's rate",
-    "base_rate": "the base rate",
-    "fixed": "a fixed interval",
 }
-PARTS = ("expected persistence", "the probability", "the interval")
 
 
 class Findings(NamedTuple):
     calendar: Calendar
     scored: Mapping[int, Scored]
     backtest: Backtest
-    choices: Mapping[int, Choice]
+    methods: Mapping[int, str]
 
     def summary(self) -> list[str]:
         origin, horizon = self.calendar.origin, self.calendar.measuring.horizon
@@ -42,24 +39,29 @@ class Findings(NamedTuple):
 
     def notices(self) -> list[str]:
         measuring = self.calendar.measuring
-        if not self.backtest.origins:
+        if self.backtest.errors.empty:
             needed = measuring.units_to_label + measuring.horizon
             return [
                 f"The forecast is untested: a backtest takes at least {needed} units with groups "
                 "(1 + --observe + twice --horizon), and horizons mostly outside gaps. The data "
                 f"have {self.calendar.origin + 1}."
             ]
-        notices = []
-        for size, choice in self.choices.items():
-            if self.scored[size].hois and not self.backtest.rmse(size):
-                notices.append(
-                    f"The forecast of size {size} is untested: no such HOI was active at the "
-                    "backtest's origins."
-                )
-            parts = zip(PARTS, choice, strict=True)
-            if used := [f"{NAMES[method]} for {part}" for part, method in parts if method != MODEL]:
-                notices.append(
-                    f"At size {size} the model didn't beat the simple baselines in the backtest, "
-                    f"so the forecast uses {', and '.join(used)}."
-                )
-        return notices
+        return [notice for size in self.methods if (notice := self._caveat(size))]
+
+    def _caveat(self, size: int) -> str | None:
+        method, rmse = self.methods[size], self.backtest.rmse(size)
+        if not self.scored[size].hois:
+            return None
+        if method != MODEL:
+            return (
+                f"At size {size} the model didn't beat the simple baselines in the backtest, so "
+                f"the forecast uses the best of them: {NAMES[method]}."
+            )
+        if not rmse:
+            return f"The forecast of size {size} is untested: no such HOI was active earlier."
+        if rmse[best := min(SIMPLE, key=rmse.__getitem__)] < rmse[MODEL]:
+            return (
+                f"At size {size} the backtest is mixed: {NAMES[best]} did better over the complete "
+                "horizons, but the model won at some origins. The forecast uses the model."
+            )
+        return None

@@ -1,13 +1,13 @@
-"""All that is learnt at one origin, and which of it a forecast is to use."""
+"""All that is learnt at one origin."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
 
-import numpy as np
+from scipy.special import logit
 
 from hoi_dask.forecasting.baselines import Baselines, fit_baselines
 from hoi_dask.forecasting.model import Model, fit_model
-from hoi_dask.forecasting.origins import Calendar
+from hoi_dask.forecasting.origins import Calendar, Exposure
 from hoi_dask.forecasting.predictors import Description
 from hoi_dask.forecasting.samples import Samples
 from hoi_dask.forecasting.spread import Forecast
@@ -15,28 +15,17 @@ from hoi_dask.forecasting.spread import Forecast
 MODEL = "model"
 
 
-class Choice(NamedTuple):
-    """The method behind each part of one size's forecast."""
-
-    expected: str = MODEL  # or zero, mean, rate
-    probability: str = MODEL  # or base_rate
-    interval: str = MODEL  # or fixed
-
-
 class Forecaster(NamedTuple):
     model: Model
     baselines: Mapping[int, Baselines]
 
-    def forecast(self, hois: Description, size: int, units: int, choice: Choice) -> Forecast:
-        expected, probability, low, high = self.model.forecast(hois, size, units)
-        simple = self.baselines[size]
-        if choice.expected != MODEL:
-            expected = simple.expected(hois, units)[choice.expected]
-        if choice.probability != MODEL:
-            probability = np.full_like(probability, simple.base_rate)
-        if choice.interval != MODEL:
-            low, high = np.full_like(low, simple.low), np.full_like(high, simple.high)
-        return Forecast(expected, probability, low, high)
+    def forecast(self, hois: Description, size: int, exposure: Exposure, method: str) -> Forecast:
+        """By the model or, with the model's spread around it, by a simple baseline."""
+        if method == MODEL:
+            log_odds = self.model.log_odds(hois.predictors, exposure.earliness)
+        else:
+            log_odds = logit(self.baselines[size].rates(hois)[method])
+        return self.model.spreads[size].forecast(log_odds, exposure.units)
 
 
 def learn(samples: Mapping[int, Samples], calendar: Calendar, seed: int) -> Forecaster | None:

@@ -13,14 +13,15 @@ from sklearn.linear_model import LogisticRegression
 
 from hoi_dask.arrays import Array
 from hoi_dask.forecasting.origins import Calendar
-from hoi_dask.forecasting.predictors import Description
+from hoi_dask.forecasting.predictors import OWN_PREDICTORS
 from hoi_dask.forecasting.samples import Samples
-from hoi_dask.forecasting.spread import Forecast, Spread, fit_spread
+from hoi_dask.forecasting.spread import Spread, fit_spread
 
 ROWS_PER_OUTCOME = 20_000  # of each size, at most so many that returned and so many that didn't
-FLAT_BEYOND = 2  # standard deviations
+FLAT_BEYOND, OWN_FLAT_BEYOND = 2, 5  # standard deviations; its own record sets a top HOI apart
 LEAST_SD = 0.1
 PENALTY, PENALTY_PER_INFORMATION = 50, 0.02
+MOST_DRIFT = 1  # in log odds
 EARLINESS_SCALE = 10  # makes that coefficient all but free of the penalty
 
 
@@ -29,7 +30,9 @@ class Scaling(NamedTuple):
     sd: Array
 
     def terms(self, predictors: Array) -> Array:
-        scaled = ((predictors - self.mean) / self.sd).clip(-FLAT_BEYOND, FLAT_BEYOND)
+        limits = np.full_like(self.sd, FLAT_BEYOND)
+        limits[:OWN_PREDICTORS] = OWN_FLAT_BEYOND
+        scaled = ((predictors - self.mean) / self.sd).clip(-limits, limits)
         return np.concatenate([scaled, np.maximum(scaled, 0)], axis=1)
 
 
@@ -37,13 +40,13 @@ class Model(NamedTuple):
     scaling: Scaling
     coefficients: Array
     intercept: float
+    per_earliness: float
     spreads: Mapping[int, Spread]
 
-    def forecast(self, hois: Description, size: int, units: int) -> Forecast:
+    def log_odds(self, predictors: Array, earliness: float) -> Array:
         # Unlike BLAS, einsum gives a row the same sum whatever rows it comes with.
-        terms = self.scaling.terms(hois.predictors)
-        log_odds = np.einsum("ij,j->i", terms, self.coefficients) + self.intercept
-        return self.spreads[size].forecast(log_odds, units)
+        own = np.einsum("ij,j->i", self.scaling.terms(predictors), self.coefficients)
+        return np.asarray(own + self.intercept + self.per_earliness * earliness, float)
 
 
 class Rows(NamedTuple):
@@ -53,16 +56,14 @@ class Rows(NamedTuple):
     size: Array
     persistence: Array
     units: Array
-    earliness: Array  # how much earlier in the horizon those units lie than all of its units
+    earliness: Array
     weight: Array
 
 
 def fit_model(samples: Mapping[int, Samples], calendar: Calendar, seed: int) -> Model:
     """One model for all sizes, from samples by origin."""
     rows = _training_rows(samples, calendar, seed)
-    mean = np.average(rows.predictors, axis=0, weights=rows.weight)
-    variance = np.average((rows.predictors - mean) ** 2, axis=0, weights=rows.weight)
-    scaling = Scaling(mean.astype(np.float32), np.sqrt(variance).astype(np.float32) + LEAST_SD)
+    scaling = Scaling(rows.predictors.mean(axis=0), rows.predictors.std(axis=0) + LEAST_SD)
     terms = np.column_stack([scaling.terms(rows.predictors), EARLINESS_SCALE * rows.earliness])
 
     # A size whose HOIs rarely return would otherwise have no say.
@@ -73,21 +74,27 @@ def fit_model(samples: Mapping[int, Samples], calendar: Calendar, seed: int) -> 
 
     log_odds = fitted.decision_function(terms)
     outcomes = (log_odds, rows.persistence, rows.units, rows.weight)
-    spreads = {
-        size: fit_spread(*(column[rows.size == size] for column in outcomes))
-        for size in calendar.measuring.sizes
-    }
+    spreads = {}
+    for size in calendar.measuring.sizes:
+        spread = fit_spread(*(column[rows.size == size] for column in outcomes))
+        spreads[size] = spread._replace(drift=_drift(samples, size))
     coefficients = fitted.coef_[0, :-1].astype(np.float32)
-    return Model(scaling, coefficients, float(fitted.intercept_[0]), spreads)
+    per_earliness = float(EARLINESS_SCALE * fitted.coef_[0, -1])
+    return Model(scaling, coefficients, float(fitted.intercept_[0]), per_earliness, spreads)
+
+
+def _drift(samples: Mapping[int, Samples], size: int) -> float:
+    """How far the level may move: where the number of active HOIs is unsteady, so is recurrence."""
+    active = [by_size[size].active for by_size in samples.values() if size in by_size]
+    return min(float(np.log(active or [1]).std()), MOST_DRIFT)
 
 
 def _training_rows(samples: Mapping[int, Samples], calendar: Calendar, seed: int) -> Rows:
-    leads, pieces = np.log(np.arange(calendar.measuring.horizon) + 1), []
+    pieces = []
     for origin, by_size in samples.items():
-        recorded = calendar.recorded_after(origin)
-        earliness = leads.mean() - leads[: len(recorded)][recorded].mean()
+        exposure = calendar.exposure(origin)
         for size, sample in by_size.items():
-            columns = (size, sample.persistence(len(recorded)), recorded.sum(), earliness, 1.0)
+            columns = (size, sample.persistence(calendar.origin - origin), *exposure, 1.0)
             pieces.append(Rows(sample.hois.predictors, *np.broadcast_arrays(*columns)))
     rows = Rows(*map(np.concatenate, zip(*pieces, strict=True)))
 

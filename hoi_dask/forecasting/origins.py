@@ -15,6 +15,13 @@ ORIGINS_PER_HORIZON = 10
 BACKTESTS = 3
 
 
+class Exposure(NamedTuple):
+    """The recorded `units` of a horizon, and how much sooner they come than all of its units."""
+
+    units: int
+    earliness: float = 0
+
+
 class Calendar(NamedTuple):
     """The units that are known at one origin, which is the last of them."""
 
@@ -52,7 +59,7 @@ class Calendar(NamedTuple):
         return usable[usable <= self.origin - self.measuring.horizon]
 
     def training_origins(self) -> list[int]:
-        """The latest usable origins, most of them complete. None, unless one is complete."""
+        """The latest usable origins, most of them complete. Empty unless one is complete."""
         usable, complete = self.usable(), self.complete()
         if not len(complete):
             return []
@@ -62,12 +69,21 @@ class Calendar(NamedTuple):
         return [origin for origin in sorted(latest) if self.recorded_after(origin).any()]
 
     def backtest_origins(self) -> list[int]:
-        """The latest complete origins, some way apart, at which a forecast was possible."""
+        """The latest complete origins at which a forecast was possible, some way apart. If there
+        are any, also those after them at the same pace, whose horizon has only partly passed."""
         complete, horizon = self.complete(), self.measuring.horizon
+        step = max(horizon // BACKTESTS, 1)
         chosen: list[int] = []
-        for origin in complete[::-1].tolist():
-            if len(chosen) == BACKTESTS or origin < complete[0] + horizon:
-                break
-            if not chosen or origin <= chosen[0] - max(horizon // BACKTESTS, 1):
+        for origin in complete[complete >= complete[0] + horizon][::-1].tolist():
+            if len(chosen) < BACKTESTS and (not chosen or origin <= chosen[0] - step):
                 chosen.insert(0, origin)
-        return chosen
+        later = np.intersect1d(
+            self.origin - horizon + step * np.arange(1, BACKTESTS), self.usable()
+        )
+        return chosen and chosen + [o for o in later.tolist() if self.recorded_after(o).any()]
+
+    def exposure(self, origin: int) -> Exposure:
+        """Of an origin after which some unit was recorded."""
+        leads, recorded = np.log1p(np.arange(self.measuring.horizon)), self.recorded_after(origin)
+        earliness = leads.mean() - leads[: len(recorded)][recorded].mean()
+        return Exposure(int(recorded.sum()), float(earliness))

@@ -1,6 +1,6 @@
 """What the model knows of a HOI at an origin: the last unit that a forecast may look at.
 
-Every predictor is a logarithm. There are the paper's 16 features; the HOI's own record; and the
+Every predictor is a logarithm. There are the HOI's own record; the paper's 16 features; and the
 least and the mean record of its pairs and of its members, which say more where its own is thin.
 """
 
@@ -18,6 +18,8 @@ from hoi_dask.forecasting.history import History
 from hoi_dask.options import Measuring
 
 SIZES = range(2, 7)
+OWN_PREDICTORS = 13  # the first ones: the HOI's own record
+OLD_AGE = 1.5  # in horizons; age beyond that would mostly tell how long the recording has run
 FLOOR = 0.2  # added before the logarithm, so that one event stands well apart from none
 SHARES = dict.fromkeys(["count_per_overlap", "size_sum_per_overlap", "clustering"], 30)
 
@@ -56,7 +58,7 @@ class Outlook(NamedTuple):
 
         used, rows = np.unique(pairs, return_inverse=True)
         of_pairs = _log(_record(history.pair_units[used], history, self.origin, self.measuring))
-        columns = [_log(paper.T * self.scales), _log(own), is_new[:, None]]
+        columns = [_log(own), _log(paper.T * self.scales), is_new[:, None]]
         for parts in (of_pairs.take(rows, axis=0), self.members.take(self.places[groups], axis=0)):
             columns += [parts.min(axis=0), parts.mean(axis=0)]
         columns.append(np.tile(np.equal(SIZES, len(groups)), (len(is_new), 1)))
@@ -115,7 +117,8 @@ def _record(
     total, firsts = by_unit[:, 0], counts.indptr[:-1]
     lag = lag.astype(np.float32)
     age, rest = lag[counts.indices[firsts]], lag[counts.indices[firsts + total.astype(int) - 1]]
-    columns = [by_unit[:, 1:], counts @ np.array(of_events, np.float32).T, age, rest]
+    capped = np.minimum(age, OLD_AGE * measuring.horizon)
+    columns = [by_unit[:, 1:], counts @ np.array(of_events, np.float32).T, capped, rest]
     return np.column_stack(columns + [total, 10 * total / (age + 1)] * in_full)
 
 

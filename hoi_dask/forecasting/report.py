@@ -33,7 +33,7 @@ def write_page(root: str, findings: Findings, top: pd.DataFrame, events: Stage) 
     )
     for size, own in top.groupby("size"):
         page.table(own[["members", *VALUES]].head(SHOWN), f"Size {size}")
-    if findings.backtest.origins:
+    if not findings.backtest.errors.empty:
         _add_errors(page, findings.backtest)
         _add_uncertainty(page, findings.backtest)
     page.write(root, PAGE)
@@ -42,10 +42,18 @@ def write_page(root: str, findings: Findings, top: pd.DataFrame, events: Stage) 
 def _add_errors(page: Page, backtest: Backtest) -> None:
     page.section(
         "Backtest",
-        f"The forecast was also made at the end of unit {', '.join(map(str, backtest.origins))}, "
-        f"from what was known then, for up to {BACKTEST_ROWS:,} active HOIs of each size. New HOIs "
-        "are those first seen at the start of the window; the paper's forest is made for them "
-        "alone. The window's rate assumes that a HOI goes on as in the window.",
+        "The forecast was also made at earlier origins (the ends of these units), from what was "
+        f"known then, for up to {BACKTEST_ROWS:,} active HOIs of each size. The window's rate "
+        "assumes that a HOI goes on as in the window. A baseline that the model beats at no origin "
+        "takes its place.",
+    )
+    page.table(
+        backtest.origins.rename(columns=NAMES),
+        "Root mean squared error, over the units of each horizon that are recorded so far",
+    )
+    page.text(
+        "The rest pools the origins whose whole horizon has passed. New HOIs are those first seen "
+        "at the start of the window. The paper's forest is made for them alone."
     )
     page.figure(
         f"{FIGURES}/errors",

@@ -8,8 +8,9 @@ import pandas as pd
 import pyarrow as pa
 
 from hoi_dask.columns import NODE_FEATURES, node_columns
-from hoi_dask.forecasting.forecaster import Choice, Forecaster
+from hoi_dask.forecasting.forecaster import Forecaster
 from hoi_dask.forecasting.history import History
+from hoi_dask.forecasting.origins import Exposure
 from hoi_dask.forecasting.predictors import Outlook, active_units
 from hoi_dask.forecasting.tables import TOP_ROWS, VALUES, best_first, forecast_schema
 from hoi_dask.runtime import parquet
@@ -30,7 +31,7 @@ def score_part(
     history: History,
     outlook: Outlook,
     forecaster: Forecaster,
-    choice: Choice,
+    method: str,
     size: int,
     source: str,
     target: str,
@@ -46,7 +47,7 @@ def score_part(
     for row in range(0, len(hois), CHUNK):
         chunk = columns[:, row : row + CHUNK]
         described = outlook.describe(history, chunk[:size])
-        forecast = forecaster.forecast(described, size, outlook.measuring.horizon, choice)
+        forecast = forecaster.forecast(described, size, Exposure(outlook.measuring.horizon), method)
         tables.append(pa.table([*chunk, *forecast], schema.names).cast(schema))
     table = pa.concat_tables(tables)
     with parquet.writer(target, schema) as file:

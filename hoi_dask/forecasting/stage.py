@@ -78,10 +78,10 @@ def _build(
             f"{sizes[0]} or more nodes. Check the input's columns, or ask for smaller --sizes."
         )
 
-    choices = {size: backtest.choose(size) for size in sizes}
+    methods = {size: backtest.choose(size) for size in sizes}
     parts = {
         (size, index): delayed(score_part)(
-            history, outlook, delayed(forecaster, traverse=False), choices[size], size,
+            history, outlook, delayed(forecaster, traverse=False), methods[size], size,
             source, parquet.part_path(f"{root}/{FORECAST}/{size}", index),
         )
         for size in sizes
@@ -92,16 +92,16 @@ def _build(
     scored = {size: merge_scored([done[key] for key in done if key[0] == size]) for size in sizes}
 
     top = top_table(scored, events.path("labels.parquet"))
-    for name, table in zip([TOP, *BACKTEST_TABLES], [top, *backtest[1:]], strict=True):
+    for name, table in zip([TOP, *BACKTEST_TABLES], [top, *backtest], strict=True):
         storage.write_csv(f"{root}/{name}", table)
-    findings = Findings(calendar, scored, backtest, choices)
+    findings = Findings(calendar, scored, backtest, methods)
     write_page(root, findings, top, events)
     return Outcome(
         counts={
             "forecast_hois": {size: own.hois for size, own in scored.items()},
-            "forecast_methods": {size: own._asdict() for size, own in choices.items()},
+            "forecast_methods": methods,
             "baselines": {size: own._asdict() for size, own in forecaster.baselines.items()},
-            "backtest_origins": backtest.origins,
+            "backtest_origins": sorted(set(backtest.origins["origin"])),
         },
         summary=findings.summary(),
         notices=findings.notices(),

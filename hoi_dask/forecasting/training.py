@@ -37,13 +37,17 @@ def plan_training(history: Delayed, features: str, calendar: Calendar, seed: int
         return delayed(learn)({origin: samples[origin] for origin in origins}, known, seed)
 
     forecasters = {origin: forecaster_at(known) for origin, known in earlier.items()}
-    cohorts = {origin: known.complete() - measuring.observe for origin, known in earlier.items()}
+    cohorts = {
+        origin: known.complete() - measuring.observe
+        for origin, known in earlier.items()
+        if origin in calendar.complete()
+    }
     trials = []
     for size in measuring.sizes:
         parts = parquet.part_paths(f"{features}/{size}")
         draws = [delayed(draw_labelled)(part, size, cohorts, seed) for part in parts]
         for origin, forecaster in forecasters.items():
-            paper = delayed(fit_paper_models)(draws, origin, seed)
+            paper = delayed(fit_paper_models)(draws, origin, seed) if origin in cohorts else None
             trials.append(
                 delayed(try_forecast)(forecaster, paper, tested[origin], size, origin, calendar)
             )
