@@ -14,7 +14,6 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 import bayes_this
 from bayes_this.simulate import (
@@ -263,13 +262,12 @@ def surrogates(path):
 
 def main(names):
     tables = {table.__name__: table for table in (rules, nulls, pairs, dynamics, verdicts)}
-    with threadpool_limits(1):
-        if names[:1] in (["large"], ["surrogates"]):
-            {"large": large, "surrogates": surrogates}[names[0]](names[1])
-            return
-        for name in names or tables:
-            tables[name]()
-            print()
+    if names[:1] in (["large"], ["surrogates"]):
+        {"large": large, "surrogates": surrogates}[names[0]](names[1])
+        return
+    for name in names or tables:
+        tables[name]()
+        print()
 
 
 if __name__ == "__main__":

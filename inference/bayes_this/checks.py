@@ -19,6 +19,7 @@ from bayes_this.errors import InputError
 from bayes_this.evidence import NOISE_FLOOR
 from bayes_this.library import Library
 from bayes_this.regression import Moments, noise_levels
+from bayes_this.threads import one_thread
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Check:
     test: Literal["predictive", "F", "selection"]
 
 
+@one_thread()
 def predictive_check(
     library: Library, design: ArrayLike, targets: ArrayLike, noise_sd: ArrayLike | None = None
 ) -> Check:

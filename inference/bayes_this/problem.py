@@ -14,6 +14,7 @@ from bayes_this.recordings import read_recordings
 from bayes_this.regression import noise_levels
 from bayes_this.result import Findings, NodeFit, Result, candidate_frame
 from bayes_this.settings import Settings
+from bayes_this.threads import one_thread
 
 Fit = tuple[NodeFit, ...]  # one node's, under each of the problem's rules
 
@@ -61,6 +62,7 @@ class Problem:
         return float(sum(rule.seconds_per_node for rule in self.rules))
 
 
+@one_thread()
 def prepare(
     states: Any,
     derivatives: Any = None,
@@ -84,12 +86,14 @@ def prepare(
     return Problem(options, channels, len(recordings.states), recordings.rows_lost, tuple(rules))
 
 
+@one_thread()
 def fit_nodes(problem: Problem, nodes: Iterable[int]) -> list[Fit]:
     """Fit some of `range(problem.nodes)`. A node's fit doesn't depend on its batch."""
     batch = np.fromiter(nodes, np.int64)
     return list(zip(*(rule.fit(batch) for rule in problem.rules), strict=True))
 
 
+@one_thread()
 def combine(problem: Problem, fits: Iterable[Fit]) -> Result:
     """The result, from every node's fit in any order."""
     ranked = sorted(fits, key=lambda fit: fit[0].node)

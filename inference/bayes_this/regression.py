@@ -11,6 +11,7 @@ from bayes_this.arrays import Array, as_floats, as_regression
 from bayes_this.errors import InputError
 from bayes_this.evidence import Optimum, maximize
 from bayes_this.library import require_memory
+from bayes_this.threads import one_thread
 
 STLS_RIDGE = 1e-4
 
@@ -130,6 +131,7 @@ def credible_width(level: float) -> float:
     return NormalDist().inv_cdf((1 + level) / 2)
 
 
+@one_thread()
 def ard(
     design: ArrayLike,
     targets: ArrayLike,
@@ -200,6 +202,7 @@ def posterior(moments: Moments, targets: Array, noise: Array, max_steps: int = 1
     )
 
 
+@one_thread()
 def stls(design: ArrayLike, targets: ArrayLike, threshold: ArrayLike = 0.1) -> Array:
     """THIS: sequentially thresholded least squares. Returns coefficients (terms, targets), or
     (thresholds, terms, targets) for several thresholds, which then share their first fit.

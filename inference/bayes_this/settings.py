@@ -32,6 +32,7 @@ class Settings:
     remove_induced: drop pairs that triads explain. Needs common units. On if undirected.
     center: the point of the Taylor expansion; the mean by default.
     noise_sd: of the derivatives if they are given, else of the states; one or one per channel.
+        The paper's method and check then take it as known. The default rule always measures it.
     level: of the credible interval.
     magnitude: keep coefficients larger than this, in place of the credible interval.
     threshold: THIS's λ.

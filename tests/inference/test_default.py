@@ -204,6 +204,7 @@ def smoothly_forced():
     [
         (lambda: points(0)[1], "enough"),
         (lambda: points(0, side=0.05)[1], "too_little"),
+        (lambda: {"states": box_points(2000, 10, 0).cumsum(axis=0), "dt": 1}, "too_little"),
         (lambda: points(0, samples=600, side=3)[1], "too_far"),
         (lambda: driven(0, dt=0.3, samples=20_000)[1], "too_far"),
         (strongly_coupled, "synchrony"),

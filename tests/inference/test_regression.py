@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.linalg import null_space
 from scipy.stats import multivariate_normal
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from bayes_this import InputError, Library, ard, stls, whiten
 from tests.inference.systems import points
@@ -140,6 +142,15 @@ def test_bad_regressions_are_refused(solver):
     targets[7, 2] = np.nan
     with pytest.raises(InputError, match="row 7, column 2"):
         solver(design, targets)
+
+
+def test_the_callers_blas_threads_are_given_back():
+    design, targets = regression(0)
+    with threadpool_limits(2), ThreadPoolExecutor(4) as pool:
+        before = threadpool_info()
+        fits = list(pool.map(lambda _: ard(design, targets).mean, range(40)))
+        assert threadpool_info() == before
+    assert all(np.array_equal(fit, fits[0]) for fit in fits)
 
 
 def test_importing_is_light_and_never_brings_dask():

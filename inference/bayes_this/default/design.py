@@ -10,10 +10,11 @@ from bayes_this.arrays import Array
 from bayes_this.default.rows import Rows
 from bayes_this.library import all_terms, as_terms, count_terms, degrees, keys
 from bayes_this.regression import Moments
+from bayes_this.settings import Settings
 
-SHARED_TERMS = 2_600  # the largest library whose Gram matrix is formed, beyond the linear terms
-SHARED_NUISANCE = 500  # the same, with the nuisance terms
-SHARED_WORK = 3e11  # rows × terms²
+MOST_TERMS = 2_600  # the largest library whose Gram matrix is formed, beyond the linear terms
+FEW_TERMS = 500  # the same for nuisance terms, and for a matrix that serves one node only
+MOST_WORK = 3e11  # rows × terms²
 
 
 @dataclass(frozen=True)
@@ -25,12 +26,12 @@ class Design:
     moments: Moments
 
     @classmethod
-    def of(cls, rows: Rows, order: int, *, nuisance: bool = True) -> "Design":
+    def of(cls, rows: Rows, settings: Settings) -> "Design":
         nodes, degree = len(rows.variables), 1
-        while degree < order - 1 + nuisance:
+        while degree < settings.order:
             size = count_terms(nodes, degree + 1)
-            limit = SHARED_NUISANCE if degree + 1 == order else SHARED_TERMS
-            if size > limit or len(rows) * size**2 > SHARED_WORK:
+            optional = settings.diffusive or degree + 1 == settings.order
+            if size > (FEW_TERMS if optional else MOST_TERMS) or len(rows) * size**2 > MOST_WORK:
                 break
             degree += 1
         terms = all_terms(nodes, degree)

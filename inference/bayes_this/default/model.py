@@ -14,7 +14,7 @@ from bayes_this.arrays import Array
 from bayes_this.evidence import NOISE_FLOOR, Optimum, maximize
 from bayes_this.regression import Moments
 
-RIDGES = 1e-5, 1e4  # a nuisance term's least ridge, and the one at which it is dropped
+NEGLIGIBLE = 1e4  # the ridge at which a nuisance term is dropped
 FIRST_RIDGE = 0.03
 ITERATIONS = 5
 
@@ -50,17 +50,18 @@ def sparse_fit(terms: Array, moments: Moments, thresholds: Array) -> Model:
 
 
 def nuisance_fit(
-    terms: Array, moments: Moments, thresholds: Array, kinds: Array, likely: Array
+    terms: Array, moments: Moments, thresholds: Array, kinds: Array, likely: Array, least: float
 ) -> Model:
     """Integrate the nuisance terms out, and select among the others.
 
     kinds: (terms,) a label for each nuisance term, and -1 for the others.
     likely: (terms,) which others to hold in the model while the nuisance priors are learned.
+    least: the least ridge of a nuisance term.
     """
     gram, projections, energy = moments.gram, moments.projections[0], moments.energy[0]
     nuisance, others = np.flatnonzero(kinds >= 0), np.flatnonzero(kinds < 0)
-    ridge = _shared_ridges(moments, nuisance, kinds[nuisance], others[likely[others]])
-    nuisance, ridge = nuisance[ridge < RIDGES[1]], ridge[ridge < RIDGES[1]]
+    ridge = _shared_ridges(moments, nuisance, kinds[nuisance], others[likely[others]], least)
+    nuisance, ridge = nuisance[ridge < NEGLIGIBLE], ridge[ridge < NEGLIGIBLE]
 
     root = _inverse_root(gram, nuisance, ridge)
     overlap, own = root @ gram[nuisance].take(others, axis=1), root @ projections[nuisance]
@@ -79,7 +80,9 @@ def nuisance_fit(
     return Model(terms, moments, whole)
 
 
-def _shared_ridges(moments: Moments, nuisance: Array, kinds: Array, likely: Array) -> Array:
+def _shared_ridges(
+    moments: Moments, nuisance: Array, kinds: Array, likely: Array, least: float
+) -> Array:
     """MacKay's fixed point for the evidence, with one ridge for each kind."""
     columns, count = np.append(nuisance, likely), len(nuisance)
     kinds = np.unique(kinds, return_inverse=True)[1]
@@ -94,7 +97,7 @@ def _shared_ridges(moments: Moments, nuisance: Array, kinds: Array, likely: Arra
         determined = 1 - ridge * np.einsum("ij,ij->j", root, root)
         sizes = np.bincount(kinds, mean[:count] ** 2) + 1e-30 * energy + 1e-300
         best = variance * np.bincount(kinds, determined[:count]) / sizes
-        ridge[:count] = np.clip(best, *RIDGES)[kinds]
+        ridge[:count] = np.clip(best, least, NEGLIGIBLE)[kinds]
     return ridge[:count]
 
 

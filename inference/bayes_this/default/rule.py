@@ -1,6 +1,6 @@
 """The stages in a row."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from bayes_this.default.scoring import ScoredFit, score
 from bayes_this.default.search import Search
 from bayes_this.default.selection import Selection, groups_of, select, terms_in
 from bayes_this.default.verdict import find_fault, on_signal
-from bayes_this.library import Library, degrees, distinct
+from bayes_this.library import Library, distinct
 from bayes_this.recordings import Recordings
 from bayes_this.result import Findings, Items
 from bayes_this.settings import Settings
@@ -29,7 +29,7 @@ class DefaultRule:
 
     @classmethod
     def prepare(cls, recordings: Recordings, settings: Settings, noise: Array) -> "DefaultRule":
-        return cls(settings, Design.of(make_rows(recordings), settings.order), noise)
+        return cls(settings, Design.of(make_rows(recordings), settings), noise)
 
     @property
     def seconds_per_node(self) -> float:
@@ -48,6 +48,7 @@ class DefaultRule:
             fits = self._refit_together(fits, selection)
             selection = select(fits, spread, settings)
         items, kept = selection.items, selection.adjusted <= settings.fdr
+        kept &= selection.complete
         found = bool((items.orders[kept] >= min(settings.order, 3)).any())
         fault = find_fault(symptoms, self.design.rows.stride, settings.order, found)
         withheld = kept & (items.orders > 2) & (fault is not None)
@@ -67,7 +68,7 @@ class DefaultRule:
     def _search(self, node: int) -> Search:
         design, settings = self.design, self.settings
         if settings.diffusive:
-            design = Design.of(design.rows.relative_to(node, settings.phases), settings.order)
+            design = Design.of(design.rows.relative_to(node, settings.phases), settings)
         return Search(design, node, settings)
 
     def _refit_together(self, fits: list[ScoredFit], selection: Selection) -> list[ScoredFit]:
@@ -78,13 +79,7 @@ class DefaultRule:
         refits = []
         for fit in fits:
             own, search = terms_in(found, fit.node), self._search(fit.node)
-            sketch = replace(
-                fit.sketch,
-                neighbours=np.union1d(fit.sketch.neighbours, own[degrees(own) == 1, 0]),
-                hyperedges=own,
-                selected=distinct(own, fit.sketch.selected),
-                promising=distinct(terms_in(likely, fit.node), fit.sketch.promising),
-            )
+            sketch = search.informed(fit.sketch, own, terms_in(likely, fit.node))
             refits.append(score(search, search.refine(sketch), sketch))
         return refits
 

@@ -14,6 +14,7 @@ from bayes_this.library import among, degrees, hyperedge_orders
 from bayes_this.result import Items, NodeFit
 
 LAGS = 8
+CHANCE = 8  # the energy, in noise variances, that tuning the priors may find in noise
 
 
 class Symptoms(NamedTuple):
@@ -75,11 +76,10 @@ def score(search: Search, model: Model, sketch: Sketch) -> ScoredFit:
 def _curvature(model: Model, degree: int) -> float:
     optimum, top = model.optimum, np.flatnonzero(degrees(model.active) == degree)
     mean, inverse = optimum.mean[top], optimum.inverse[np.ix_(top, top)]
-    by_chance = (1 - optimum.ridge[top] * inverse.diagonal()).sum() * optimum.variance
+    by_chance = CHANCE + (1 - optimum.ridge[top] * inverse.diagonal()).sum()
+    extra = mean @ np.linalg.solve(inverse, mean) - by_chance * optimum.variance
     explained = optimum.mean @ model.moments.projections[0, optimum.active]
-    return float(
-        (mean @ np.linalg.solve(inverse, mean) - by_chance) / (explained + 10 * optimum.variance)
-    )
+    return float(max(extra, 0) / (explained + optimum.variance))
 
 
 def _memory(residual: Array) -> float:

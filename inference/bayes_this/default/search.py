@@ -31,6 +31,7 @@ MOST_NUISANCE = 300
 SCREENED = 48  # strangers' terms that stay in the running
 SCREENINGS, REFINEMENTS = 6, 3  # the most rounds of each
 FEWEST_ROWS = 100  # that smooth data are taken to be worth
+LEAST_RIDGE = 1e-5  # of a nuisance term; more where rows are redundant
 CONSTANT = np.full((1, WIDTH), -1)
 
 
@@ -85,6 +86,7 @@ class Search:
             self._thresholds(terms, sketch.neighbours),
             np.where(among(terms, nuisance), kinds, -1),
             among(terms, sketch.selected),
+            LEAST_RIDGE * len(self.design.rows) / sketch.freedom,
         )
 
     def settle(self, sketch: Sketch) -> tuple[Model, Sketch]:
@@ -97,6 +99,18 @@ class Search:
                 break
             sketch = after
         return model, sketch
+
+    def informed(self, sketch: Sketch, found: Array, likely: Array) -> Sketch:
+        """With the terms that other nodes' equations have `found`, or made `likely`."""
+        added = np.setdiff1d(found[degrees(found) == 1, 0], sketch.neighbours)
+        room = MOST_NEIGHBOURS[self.settings.order] - len(sketch.neighbours)
+        return Sketch(
+            np.append(sketch.neighbours, added[:room]),
+            found[::-1],
+            distinct(found, sketch.selected),
+            distinct(likely, sketch.promising),
+            sketch.freedom,
+        )
 
     def sketch(self, model: Model) -> Sketch:
         terms, order = model.terms, self.settings.order

@@ -21,6 +21,7 @@ class Selection:
     items: Items
     z: Array  # (items,) pooled over the members, if undirected
     adjusted: Array  # (items,) the lowest false discovery rate at which each is kept
+    complete: Array  # (items,) scored in the equation of every node that it acts on
 
 
 def select(fits: Sequence[ScoredFit], spread: Array, settings: Settings) -> Selection:
@@ -28,7 +29,8 @@ def select(fits: Sequence[ScoredFit], spread: Array, settings: Settings) -> Sele
     items = Items.join([fit.items for fit in fits])
     z, local = np.concatenate([fit.z for fit in fits]), np.concatenate([fit.local for fit in fits])
     if not settings.undirected:
-        return Selection(items, z, _adjusted(z, items.orders, local, len(fits), directed=True))
+        adjusted = _adjusted(z, items.orders, local, len(fits), directed=True)
+        return Selection(items, z, adjusted, np.ones(len(z), bool))
 
     # Members weigh by their precision, free of units. One with no score counts as an average 0.
     _, first, group = np.unique(keys(groups_of(items)), return_index=True, return_inverse=True)
@@ -36,7 +38,8 @@ def select(fits: Sequence[ScoredFit], spread: Array, settings: Settings) -> Sele
     weights = spread[items.targets] / (items.sd * np.append(spread, 1)[items.terms].prod(axis=1))
     norms = np.sqrt(np.bincount(group, weights**2) * orders / np.bincount(group))
     z, local = np.bincount(group, weights * z) / norms, np.bincount(group, local) > 0
-    return Selection(items, z[group], _adjusted(z, orders, local, len(fits), directed=False)[group])
+    adjusted = _adjusted(z, orders, local, len(fits), directed=False)
+    return Selection(items, z[group], adjusted[group], (np.bincount(group) == orders)[group])
 
 
 def groups_of(items: Items) -> Array:

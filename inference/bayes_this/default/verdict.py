@@ -22,8 +22,8 @@ NEGLIGIBLE_RESIDUAL = 0.02
 TOO_FAR = Verdict(
     "too_far",
     "Sampled too far: the states range beyond what a short Taylor expansion describes, so no "
-    "groups are listed. Use stretches that stay closer to one state, or declare the coupling "
-    "diffusive if it is.",
+    "groups are listed and pairs are in doubt. Use stretches that stay closer to one state, or "
+    "declare the coupling diffusive if it is.",
 )
 TOO_SLOW = Verdict(
     "too_far",
@@ -35,7 +35,7 @@ SYNCHRONY = Verdict(
     "synchrony",
     "Too close to synchrony: the channels move so much together that one group can stand in for "
     "another, so no groups are listed and pairs are in doubt. Add recordings from different "
-    "starting states.",
+    "starting states, or declare the coupling diffusive if it is.",
 )
 UNEXPLAINED = Verdict(
     "unexplained",
