@@ -72,7 +72,7 @@ def try_forecast(
     rows = pd.DataFrame(
         {"size": size, "hois": "all", "origin": origin, "units": exposure.units}
         | {"complete": origin + horizon <= calendar.origin, "weight": sample.weight}
-        | {"actual": sample.persistence(horizon), MODEL: expected}
+        | {"actual": sample.persistence(calendar.recorded_after(origin)), MODEL: expected}
         | {"probability": probability, "low": low, "high": high}
         | {"base_rate": simple.base_rate, "fixed_low": simple.low, "fixed_high": simple.high}
         | {name: rate * exposure.units for name, rate in simple.rates(hois).items()}

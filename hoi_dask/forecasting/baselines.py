@@ -29,7 +29,7 @@ class Baselines(NamedTuple):
     def rates(self, hois: Description) -> dict[str, Array]:
         """The simple forecasts of the share of units in which each HOI will appear, by name."""
         zero = np.zeros(len(hois.is_new))
-        return {"zero": zero, "mean": zero + self.mean_rate, "rate": hois.window_rate.astype(float)}
+        return {"zero": zero, "mean": zero + self.mean_rate, "rate": hois.window_rate}
 
 
 def fit_baselines(samples: Mapping[int, Samples], calendar: Calendar, size: int) -> Baselines:
@@ -37,9 +37,11 @@ def fit_baselines(samples: Mapping[int, Samples], calendar: Calendar, size: int)
     frequency, exposure = np.zeros(horizon + 1), 0.0
     for origin, by_size in samples.items():
         if size in by_size and origin + horizon <= calendar.origin:
-            sample = by_size[size]
-            frequency += sample.weight * np.bincount(sample.persistence(horizon), None, horizon + 1)
-            exposure += sample.active * calendar.recorded_after(origin).sum()
+            sample, recorded = by_size[size], calendar.recorded_after(origin)
+            frequency += sample.weight * np.bincount(
+                sample.persistence(recorded), None, horizon + 1
+            )
+            exposure += sample.active * recorded.sum()
     if not exposure:
         return Baselines()
     at_most = frequency.cumsum() / frequency.sum()

@@ -38,6 +38,13 @@ class Findings(NamedTuple):
         return lines
 
     def notices(self) -> list[str]:
+        unfinished = (
+            f"The last unit has {self.calendar.progress:.0%} of the usual events, so the forecast "
+            "takes it as unfinished, and not as a decline."
+        )
+        return [unfinished] * self.calendar.is_unfinished + self._caveats()
+
+    def _caveats(self) -> list[str]:
         measuring = self.calendar.measuring
         if self.backtest.errors.empty:
             needed = measuring.units_to_label + measuring.horizon

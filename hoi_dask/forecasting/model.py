@@ -92,9 +92,9 @@ def _drift(samples: Mapping[int, Samples], size: int) -> float:
 def _training_rows(samples: Mapping[int, Samples], calendar: Calendar, seed: int) -> Rows:
     pieces = []
     for origin, by_size in samples.items():
-        exposure = calendar.exposure(origin)
+        recorded, exposure = calendar.recorded_after(origin), calendar.exposure(origin)
         for size, sample in by_size.items():
-            columns = (size, sample.persistence(calendar.origin - origin), *exposure, 1.0)
+            columns = (size, sample.persistence(recorded), *exposure, 1.0)
             pieces.append(Rows(sample.hois.predictors, *np.broadcast_arrays(*columns)))
     rows = Rows(*map(np.concatenate, zip(*pieces, strict=True)))
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hoi_dask.arrays import Array
+from hoi_dask.arrays import Array, offsets_of
 from hoi_dask.events.units import find_gaps
 from hoi_dask.learning.sampling import blind_origins
 from hoi_dask.options import Measuring
@@ -13,6 +13,7 @@ from hoi_dask.options import Measuring
 TRAINING_ORIGINS = 30
 ORIGINS_PER_HORIZON = 10
 BACKTESTS = 3
+USUAL_UNITS, LEAST_PROGRESS = 3, 0.75
 
 
 class Exposure(NamedTuple):
@@ -32,26 +33,44 @@ class Calendar(NamedTuple):
     def origin(self) -> int:
         return len(self.volume) - 1
 
+    @property
+    def window(self) -> range:
+        """A HOI that appears in these units is *active*, and gets a forecast."""
+        return range(self.origin - self.measuring.observe, self.origin + 1)
+
     def until(self, origin: int) -> "Calendar":
         return self._replace(volume=self.volume[: origin + 1])
 
+    @property
+    def progress(self) -> float:
+        """How much of the last unit seems to have passed, by its events against the usual number.
+
+        Data seldom end where a unit does. Taken at face value, a unit that has just begun would
+        halve the forecast.
+        """
+        earlier = self.volume[:-1][self.volume[:-1] > 0][-USUAL_UNITS:]
+        if not len(earlier) or not self.volume[-1]:
+            return 1.0
+        return min(float(self.volume[-1] / np.median(earlier)), 1.0)
+
+    @property
+    def is_unfinished(self) -> bool:
+        return self.progress < LEAST_PROGRESS
+
     def recorded_after(self, origin: int) -> Array:
-        """For the known units of an origin's horizon, whether they lie outside the gaps."""
-        recorded = np.ones(len(self.volume), bool)
+        """For the finished units of an origin's horizon, whether they lie outside the gaps."""
+        recorded = np.ones(len(self.volume) - self.is_unfinished, bool)
         for gap in find_gaps(self.volume):
             recorded[gap.start : gap.stop] = False
         return recorded[origin + 1 : origin + self.measuring.horizon + 1]
 
     def usable(self) -> Array:
         """The earlier origins with events in a whole window, and a horizon mostly outside gaps."""
+        observe, horizon = self.measuring.observe, self.measuring.horizon
         gaps = [(gap.start, gap.stop - 1) for gap in find_gaps(self.volume)]
-        blind = blind_origins(gaps, len(self.volume), self.measuring.horizon)
-        origins, before = (
-            np.arange(self.measuring.observe, self.origin),
-            np.cumsum([0, *self.volume]),
-        )
-        active = before[origins + 1] > before[origins - self.measuring.observe]
-        return origins[active & ~blind[origins]]
+        blind, before = blind_origins(gaps, len(self.volume), horizon), offsets_of(self.volume > 0)
+        origins = np.arange(observe, self.origin - self.is_unfinished)
+        return origins[(before[origins + 1] > before[origins - observe]) & ~blind[origins]]
 
     def complete(self) -> Array:
         """The usable origins whose whole horizon has passed."""
@@ -80,7 +99,8 @@ class Calendar(NamedTuple):
         later = np.intersect1d(
             self.origin - horizon + step * np.arange(1, BACKTESTS), self.usable()
         )
-        return chosen and chosen + [o for o in later.tolist() if self.recorded_after(o).any()]
+        origins = chosen + later.tolist() if chosen else []
+        return [origin for origin in origins if self.recorded_after(origin).any()]
 
     def exposure(self, origin: int) -> Exposure:
         """Of an origin after which some unit was recorded."""

@@ -15,6 +15,7 @@ from hoi_dask.cohorts.node_features import node_features
 from hoi_dask.cohorts.window import WindowGraph, build_window
 from hoi_dask.columns import FEATURES
 from hoi_dask.forecasting.history import History
+from hoi_dask.forecasting.origins import Calendar
 from hoi_dask.options import Measuring
 
 SIZES = range(2, 7)
@@ -41,8 +42,7 @@ class Outlook(NamedTuple):
     depend on which nodes turn up later.
     """
 
-    origin: int
-    measuring: Measuring
+    calendar: Calendar
     window: WindowGraph
     of_nodes: Array
     scales: Array
@@ -53,11 +53,11 @@ class Outlook(NamedTuple):
         """For `groups` (size, HOIs) that appeared in the window."""
         paper = np.array([*hoi_features(self.window, self.of_nodes, groups).values()], np.float32)
         pairs, counts = history.trace(groups)
-        own = _record(counts, history, self.origin, self.measuring, in_full=True)
-        is_new = counts.indices[counts.indptr[:-1]] == self.origin - self.measuring.observe
+        own, units = _record(counts, self.calendar, in_full=True), self.calendar.window
+        is_new = counts.indices[counts.indptr[:-1]] == units.start
 
         used, rows = np.unique(pairs, return_inverse=True)
-        of_pairs = _log(_record(history.pair_units[used], history, self.origin, self.measuring))
+        of_pairs = _log(_record(history.pair_units[used], self.calendar))
         columns = [_log(own), _log(paper.T * self.scales), is_new[:, None]]
         for parts in (of_pairs.take(rows, axis=0), self.members.take(self.places[groups], axis=0)):
             columns += [parts.min(axis=0), parts.mean(axis=0)]
@@ -66,18 +66,14 @@ class Outlook(NamedTuple):
             paper.T,
             np.concatenate(columns, axis=1),
             is_new,
-            own[:, 0] / (self.measuring.observe + 1),
-            counts[:, self.origin + 1 : self.origin + self.measuring.horizon + 1],
+            counts[:, units.start : units.stop].count_nonzero(axis=1) / len(units),
+            counts[:, units.stop : units.stop + self.calendar.measuring.horizon],
         )
 
 
-def active_units(origin: int, measuring: Measuring) -> range:
-    """The window: a HOI that appears in it is *active*, and gets a forecast."""
-    return range(origin - measuring.observe, origin + 1)
-
-
 def look_from(history: History, origin: int, measuring: Measuring) -> Outlook:
-    units = active_units(origin, measuring)
+    calendar = Calendar(history.volume[: origin + 1], measuring)
+    units = calendar.window
     window = build_window(history.during(measuring.window_of(units.start)), history.nodes)
     of_nodes = node_features(window)
     factors = SHARES | {"pagerank": len(of_nodes)}  # which bring each to the scale of a count
@@ -87,35 +83,37 @@ def look_from(history: History, origin: int, measuring: Measuring) -> Outlook:
     places = np.zeros(history.nodes, np.int32)
     places[active] = np.arange(len(active))
     in_graph = of_nodes.take(window.numbers[active], axis=0) * scales[-of_nodes.shape[1] :]
-    records = _record(history.node_units[active], history, origin, measuring)
+    records = _record(history.node_units[active], calendar)
     members = _log(np.concatenate([records, in_graph], axis=1, dtype=np.float32))
-    return Outlook(origin, measuring, window, of_nodes, scales, places, members)
+    return Outlook(calendar, window, of_nodes, scales, places, members)
 
 
-def _record(
-    counts: csr_array, history: History, origin: int, measuring: Measuring, in_full: bool = False
-) -> Array:
+def _record(counts: csr_array, calendar: Calendar, in_full: bool = False) -> Array:
     """Sums over the past of `counts` (rows, units), whose every row has an event in the window.
 
-    The first is the number of the window's units with an event. Time stands still in units
-    without any event, so that nothing fades over a night or a gap.
+    Time stands still in units without any event, so that nothing fades over a night or a gap. If
+    the last unit is unfinished, the units before it make up for what is missing.
     """
-    units, clock = np.arange(len(history.volume)), np.cumsum(history.volume > 0)
-    lag, known = np.maximum(clock[origin] - clock, 0), units <= origin
-    in_window = known & (units >= origin - measuring.observe)
+    origin, measuring, missing = calendar.origin, calendar.measuring, 1 - calendar.progress
+    units, clock = np.arange(counts.shape[1]), np.cumsum(calendar.volume > 0)
+    lag = np.maximum(clock[-1] - clock[np.minimum(units, origin)] - missing, 0).astype(np.float32)
+    known = units <= origin
+
+    def latest(length: int) -> Array:
+        return np.asarray(known * np.clip(length + missing - (origin - units), 0, 1))
 
     def fading(horizons: float) -> Array:
         return np.asarray(known * 0.5 ** (lag / (horizons * measuring.horizon)))
 
+    in_window = latest(measuring.observe + 1)
     of_units = [known, in_window, fading(0.3), fading(1)]
-    of_events = [units == origin, in_window, known & ~in_window, fading(0.2)]
+    of_events = [latest(1), in_window, known - in_window, fading(0.2)]
     if in_full:
         of_units += [fading(0.1)]
-        of_events += [known & (lag < 2), fading(1)]
+        of_events += [latest(2), fading(1)]
     present = csr_array((np.ones_like(counts.data), counts.indices, counts.indptr), counts.shape)
     by_unit = present @ np.array(of_units, np.float32).T
     total, firsts = by_unit[:, 0], counts.indptr[:-1]
-    lag = lag.astype(np.float32)
     age, rest = lag[counts.indices[firsts]], lag[counts.indices[firsts + total.astype(int) - 1]]
     capped = np.minimum(age, OLD_AGE * measuring.horizon)
     columns = [by_unit[:, 1:], counts @ np.array(of_events, np.float32).T, capped, rest]

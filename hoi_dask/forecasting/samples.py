@@ -8,7 +8,7 @@ import numpy as np
 
 from hoi_dask.arrays import Array
 from hoi_dask.forecasting.history import History
-from hoi_dask.forecasting.predictors import Description, Outlook, active_units, look_from
+from hoi_dask.forecasting.predictors import Description, Outlook, look_from
 from hoi_dask.hois.walk import Share, walk_hois
 from hoi_dask.learning.sampling import uniform
 from hoi_dask.options import Measuring
@@ -35,9 +35,9 @@ class Sample(NamedTuple):
         """How many HOIs each of these stands for."""
         return self.active / len(self.hois.is_new)
 
-    def persistence(self, units: int) -> Array:
-        """In how many of the horizon's first `units` each HOI appeared."""
-        return np.asarray(self.hois.future[:, :units].count_nonzero(axis=1))
+    def persistence(self, recorded: Array) -> Array:
+        """In how many of the horizon's `recorded` units each HOI appeared."""
+        return np.asarray(self.hois.future[:, : len(recorded)].count_nonzero(axis=1))
 
 
 Samples = Mapping[int, Sample]  # by size; a size without active HOIs is missing
@@ -65,11 +65,12 @@ def _draw_groups(
     history: History, outlook: Outlook, rows: int, seed: int
 ) -> dict[int, tuple[int, Array]]:
     """For each size, the number of active HOIs, and those `rows` that draw the lowest lots."""
-    events = history.events.during(active_units(outlook.origin, outlook.measuring))
-    seed = int(np.random.default_rng([seed, outlook.origin]).integers(2**62))
+    calendar = outlook.calendar
+    events = history.events.during(calendar.window)
+    seed = int(np.random.default_rng([seed, calendar.origin]).integers(2**62))
     active: Counter[int] = Counter()
     drawn: dict[int, Draw] = {}
-    for size, table in walk_hois(events, Share(0, history.nodes), outlook.measuring, 0):
+    for size, table in walk_hois(events, Share(0, history.nodes), calendar.measuring, 0):
         groups = np.stack([column.to_numpy() for column in table.columns[:size]])
         draw = Draw(uniform(outlook.places.take(groups), seed), groups)
         drawn[size] = lowest([drawn[size], draw] if size in drawn else [draw], rows)

@@ -11,7 +11,7 @@ from hoi_dask.columns import NODE_FEATURES, node_columns
 from hoi_dask.forecasting.forecaster import Forecaster
 from hoi_dask.forecasting.history import History
 from hoi_dask.forecasting.origins import Exposure
-from hoi_dask.forecasting.predictors import Outlook, active_units
+from hoi_dask.forecasting.predictors import Outlook
 from hoi_dask.forecasting.tables import TOP_ROWS, VALUES, best_first, forecast_schema
 from hoi_dask.runtime import parquet
 from hoi_dask.runtime.labels import name_groups
@@ -37,7 +37,7 @@ def score_part(
     target: str,
 ) -> Scored:
     """Forecast the active HOIs in a part of the HOIs table, and write a part of the forecast."""
-    start = active_units(outlook.origin, outlook.measuring).start
+    start, exposure = outlook.calendar.window.start, Exposure(outlook.calendar.measuring.horizon)
     hois = parquet.read(source, [*node_columns(size), "first_unit"], [("last_unit", ">=", start)])
     columns, schema = (
         np.stack([column.to_numpy() for column in hois.columns]),
@@ -47,7 +47,7 @@ def score_part(
     for row in range(0, len(hois), CHUNK):
         chunk = columns[:, row : row + CHUNK]
         described = outlook.describe(history, chunk[:size])
-        forecast = forecaster.forecast(described, size, Exposure(outlook.measuring.horizon), method)
+        forecast = forecaster.forecast(described, size, exposure, method)
         tables.append(pa.table([*chunk, *forecast], schema.names).cast(schema))
     table = pa.concat_tables(tables)
     with parquet.writer(target, schema) as file:

@@ -124,18 +124,7 @@ def test_neither_workers_nor_partitions_matter(result, tmp_path, monkeypatch):
     monkeypatch.setattr("hoi_dask.forecasting.scoring.CHUNK", 37)
     split = run(EVENTS, tmp_path / "split")
     long_table(EVENTS).to_csv(tmp_path / "events.csv", index=False)
-    options = [
-        "--unit",
-        "1",
-        "--observe",
-        "2",
-        "--horizon",
-        "4",
-        "--workers",
-        "2",
-        "--threads",
-        "1",
-    ]
+    options = ["--unit=1", "--observe=2", "--horizon=4", "--workers=2", "--threads=1"]
     command = [sys.executable, "-m", "hoi_dask", "forecast", "events.csv", "-o", "two", *options]
     printed = subprocess.run(command, cwd=tmp_path, check=True, capture_output=True, text=True)
     assert "Forecast, size 3: about" in printed.stdout
@@ -172,6 +161,16 @@ def test_a_gap_does_not_teach_that_groups_dissolve(client, tmp_path):
     found = read_groups(result, "forecast/2")
     errors = [found[team]["expected"] - 4 * CHANCES[team] for team in CHANCES if team in found]
     assert -0.1 < np.mean(errors) < 0.5
+
+
+def test_an_unfinished_last_unit_is_no_decline(result, tmp_path):
+    last = [event for event in EVENTS if event[0] == 23]
+    begun = run([event for event in EVENTS if event[0] < 23] + last[::10], tmp_path, sizes=(2,))
+    assert "takes it as unfinished" in notices(begun)
+    assert "unfinished" not in notices(result)
+    found = read_groups(begun, "forecast/2")
+    errors = [found[team]["expected"] - 4 * CHANCES[team] for team in CHANCES if team in found]
+    assert abs(np.mean(errors)) < 0.2
 
 
 @pytest.mark.parametrize(
