@@ -69,7 +69,7 @@ def directions(graph: Hypergraph, count: int, until: float, seed: int, *, shrink
     while len(found) < count:
         starts = box_points(5_000, graph.nodes, rng)
         starts /= np.abs(starts).max(axis=1, keepdims=True)
-        ends = Dynamics(graph).trajectories(starts, until, 2, substeps=4)[:, -1]
+        ends = Dynamics(graph).trajectories(starts, until, 2, substeps=20)[:, -1]
         inside = np.abs(ends) <= (np.abs(starts) if shrink else 1)
         found = np.vstack([found, starts[inside.all(axis=1)]])
     return found[:count]

@@ -15,7 +15,7 @@ from hoi_dask.dynamics.options import Sampling
 from hoi_dask.dynamics.recording import Table, find_column
 from hoi_dask.events.formats.streams import open_input, plain_name
 
-MAX_VALUES, MAX_BYTES = 250_000_000, 2**31
+MAX_VALUES, MAX_COLUMNS, MAX_BYTES = 250_000_000, 10_000, 2**31
 
 
 def require_bytes(size: int, source: str) -> None:
@@ -43,16 +43,30 @@ def require_size(values: int, source: str) -> None:
         )
 
 
+def require_width(columns: int, source: str) -> None:
+    if columns > MAX_COLUMNS:
+        raise InputError(
+            f"{source} has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. Rows must be "
+            "samples: if they are channels, transpose it."
+        )
+
+
 def from_frame(frame: pd.DataFrame, source: str) -> list[Table]:
-    """An index that is more than the rows' numbers becomes the first column."""
+    """The index may hold the times or tell recordings apart, and is never a channel."""
     require_size(frame.size, source)
+    require_width(frame.shape[1], source)
     numbered = all(isinstance(name, int | np.integer) for name in frame.columns)
-    frame = frame.set_axis([int(n) if numbered else str(n).strip() for n in frame.columns], axis=1)
-    if frame.index.dtype.kind in "mM" and frame.index.name is None:
-        frame = frame.rename_axis("")
-    if None not in frame.index.names and not set(frame.index.names) & set(frame.columns):
-        frame = pd.concat([frame.index.to_frame(index=False), frame.reset_index(drop=True)], axis=1)
-    return [Table(source, frame, lambda row: f"row {row + 1} of {source}")]
+    names = [int(name) if numbered else str(name).strip() for name in frame.columns]
+    index = frame.index.to_timestamp() if isinstance(frame.index, pd.PeriodIndex) else frame.index
+    levels = {
+        str(name or ""): index.get_level_values(level)
+        for level, name in enumerate(index.names)
+        if name not in names and (name or index.dtype.kind in "fmM")
+    }
+    frame = frame.set_axis(names, axis=1).reset_index(drop=True)
+    if levels:
+        frame = pd.concat([pd.DataFrame(levels), frame], axis=1)
+    return [Table(source, frame, lambda row: f"row {row + 1} of {source}", levels=list(levels))]
 
 
 def from_array(array: Any, source: str) -> list[Table]:
@@ -101,21 +115,21 @@ def read_parquet(url: str, _: Sampling) -> list[Table]:
 
 
 def read_edf(url: str, sampling: Sampling) -> list[Table]:
-    signals = _edf_signals(url)
-    labels = [signal.label for signal in signals]
-    ignored = [find_column(name, labels, url) for name in sampling.ignore or ()]
-    chosen = [find_column(name, labels, url) for name in sampling.channels or ()] or labels
-    used = [signal for signal in signals if signal.label in chosen and signal.label not in ignored]
-    rates = {signal.sampling_frequency: signal.label for signal in used}
+    signals: dict[Any, Any] = {}
+    for number, signal in enumerate(_edf_signals(url), 1):  # labels need not differ
+        signals[f"{signal.label} ({number})" if signal.label in signals else signal.label] = signal
+    ignored = [find_column(name, [*signals], url) for name in sampling.ignore or ()]
+    chosen = [find_column(name, [*signals], url) for name in sampling.channels or ()] or signals
+    used = {name: signals[name] for name in chosen if name not in ignored}
+    rates = {signal.sampling_frequency: name for name, signal in used.items()}
     if len(rates) != 1:
         examples = ", ".join(f"{label} at {rate:g} Hz" for rate, label in rates.items())
         raise InputError(
             f"The channels of {url} must share one rate, and it has {examples or 'none'}. "
             "Choose among them with --channels or --ignore."
         )
-    require_size(sum(len(signal.digital) for signal in used), url)
-    frame = pd.DataFrame(np.column_stack([signal.data for signal in used]), copy=False)
-    frame.columns = [signal.label for signal in used]
+    require_size(sum(len(signal.digital) for signal in used.values()), url)
+    frame = pd.DataFrame({name: signal.data for name, signal in used.items()})
     frame[ignored] = 0.0  # they may have another rate, and are dropped as in any other format
     return [Table(url, frame, lambda row: f"sample {row + 1} of {url}", dt=1 / min(rates))]
 

@@ -109,7 +109,7 @@ class Inferring:
     center
         The state about which the dynamics are expanded. By default each channel's mean.
     noise_sd
-        The noise of the derivatives if they are given, else of the states. By default estimated.
+        Known noise of the derivatives, or else of the states, for --method credible and its check.
     difference_order
         Order of the finite differences that the paper's methods use.
     every

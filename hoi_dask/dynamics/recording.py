@@ -31,6 +31,7 @@ class Table(NamedTuple):
     place: Place
     notes: Sequence[str] = ()
     dt: float | None = None
+    levels: Sequence[str] = ()  # the columns that a frame had as its index
 
 
 class Recording(NamedTuple):
@@ -53,10 +54,10 @@ def to_recordings(table: Table, sampling: Sampling, *, timed: bool) -> list[Reco
     labels = columns.pop(find_column(label, list(columns), table.source)) if label else None
     for name in sampling.ignore or ():
         columns.pop(find_column(name, list(table.frame), table.source), None)
-    clock = _take_clock(columns, sampling, table.source, notes)
+    clock = _take_clock(columns, sampling, table, notes)
     if sampling.channels:
-        chosen = [find_column(name, list(columns), table.source) for name in sampling.channels]
-        columns = {name: columns[name] for name in chosen}
+        chosen = [find_column(name, list(table.frame), table.source) for name in sampling.channels]
+        columns = {name: columns[name] for name in chosen if name in columns}
     elif clock is not None or not timed:  # without times, words may be all that marks a seam
         for name in [name for name, column in columns.items() if _holds_words(column)]:
             notes.append(f"Column {name} holds no numbers, and was left out.")
@@ -108,10 +109,10 @@ def _without_blanks(table: Table) -> Table:
 
 
 def _take_clock(
-    columns: dict[Hashable, pd.Series], sampling: Sampling, source: str, notes: list[str]
+    columns: dict[Hashable, pd.Series], sampling: Sampling, table: Table, notes: list[str]
 ) -> pd.Series | None:
     """Remove the columns that tell where a row is, and return the one with the times."""
-    spelled = {name: str(name).lower() for name in columns}
+    spelled, source = {name: str(name).lower() for name in columns}, table.source
     if sampling.time_column:
         clocks = [find_column(sampling.time_column, list(columns), source)]
     else:
@@ -129,6 +130,8 @@ def _take_clock(
             break
         if spelled[name] == "t" and rise:
             clock = column if clock is None else clock
+        elif name in table.levels:
+            clock = column if clock is None and column.dtype.kind in "fmM" else clock
         elif ROW_LABELS.fullmatch(spelled[name]):
             clock = column if clock is None and column.dtype.kind not in "iu" else clock
         elif rise == "even":

@@ -27,6 +27,7 @@ READERS: dict[tuple[str, ...], Callable[[str, Sampling], list[Table]]] = {
     (".edf", ".bdf"): formats.read_edf,
 }
 UNREADABLE = (".xlsx", ".xls", ".ods", ".pkl", ".pickle", ".npz", ".mat", ".h5", ".json", ".fif")
+NOT_SERIES = re.compile(r"readme.*|(.*-)?truth\.csv")  # the second is what simulate writes
 
 
 class Series(NamedTuple):
@@ -109,7 +110,7 @@ def find_series(series: Any) -> Source:
     if not given or not all(isinstance(item, str | os.PathLike) for item in given):
         raise InputError("Series come as paths, or as arrays and data frames, or a list of either.")
     found = (url for place in given for url in sorted(storage.expand(place), key=_by_number))
-    files = [url for url in dict.fromkeys(found) if not plain_name(url).startswith("readme")]
+    files = [url for url in dict.fromkeys(found) if not NOT_SERIES.fullmatch(plain_name(url))]
     for url in files:
         if plain_name(url).endswith(UNREADABLE):
             raise InputError(f"{url} can't be read. Save it as CSV, Parquet, .npy or EDF.")

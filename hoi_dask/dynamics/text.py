@@ -8,7 +8,7 @@ from statistics import mode
 import pandas as pd
 
 from bayes_this import InputError
-from hoi_dask.dynamics.formats import unpack
+from hoi_dask.dynamics.formats import require_width, unpack
 from hoi_dask.dynamics.options import Sampling
 from hoi_dask.dynamics.recording import MISSING, Table
 from hoi_dask.events.formats.streams import wrong_encoding
@@ -23,13 +23,13 @@ def read_text(url: str, sampling: Sampling) -> list[Table]:
     numbers, lines = _filled_lines(url, sampling.encoding)
     separator, rows = _split_head(lines[:HEADER_LINES], sampling.separator, url)
     top, names = _find_header(rows, sampling.header, url)
+    width = max(map(len, rows[top:]))
     first, notes = top + (names is not None), []
     if names is None:
         notes.append("The table has no header, so its columns are numbered from 0.")
     elif first < len(rows) and _are_units(rows[first]):
         notes.append(f"Line {numbers[first]} holds no numbers, and was taken for units.")
         first += 1
-    width = max(map(len, rows[top:]))
     body = io.BytesIO()
     body.writelines(map(str.encode, lines[first:]))
     body.seek(0)
@@ -91,6 +91,7 @@ def _cells(line: str, separator: str, url: str) -> list[str]:
         cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
     except csv.Error:
         raise InputError(f"{url} is not a table of text.") from None
+    require_width(len(cells), url)
     return [cell.strip() for cell in cells]
 
 

@@ -21,7 +21,7 @@ def fingerprint(function: Any) -> str:
     """A token that changes with the function's code, and with the user's own helpers and constants
     that it reaches. Dask's token of an importable function stands for little but its name."""
     parts = [part for part in _reached(function, {}) if not isinstance(part, ModuleType)]
-    return str(tokenize(__version__, [tokenize(part) for part in parts]))[:16]
+    return str(tokenize(__version__, parts))[:16]
 
 
 def pack(function: Any) -> bytes:

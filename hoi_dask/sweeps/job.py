@@ -6,8 +6,8 @@ import pickle
 import time
 import uuid
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from contextlib import closing, suppress
 from dataclasses import replace
 from itertools import product
 from math import ceil, prod
@@ -16,11 +16,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from dask.delayed import delayed
 from dask.system import CPU_COUNT
 from distributed import Client, as_completed
+from distributed.system import MEMORY_LIMIT
 
 from bayes_this import InputError
 from hoi_dask.options import Running, pick, refuse_unknown
 from hoi_dask.runtime import storage
-from hoi_dask.runtime.cluster import connect
+from hoi_dask.runtime.cluster import LEAST_WORKER_MEMORY, connect
 from hoi_dask.runtime.console import progress, say, silenced
 from hoi_dask.runtime.preflight import check_cluster
 from hoi_dask.sweeps.functions import fingerprint, pack
@@ -34,6 +35,7 @@ OWN_COLUMNS = ("repeat", "seed")
 
 Point = Mapping[str, Any]
 Rows = list[dict[str, Any]]
+Batches = Generator[dict[str, Rows], None, None]  # each has results by their trials' names
 
 
 class Trial(NamedTuple):
@@ -84,15 +86,8 @@ def sweep(
         if len(missing) < len(trials):
             say(f"Reusing {len(trials) - len(missing):,} of {len(trials):,} trials")
         if missing:
-            with (
-                connect(_in_processes(running)) as client,
-                progress("Trials", len(missing)) as tick,
-            ):
-                for batch in _run(client, pack(trial), missing):
-                    if folder:
-                        storage.write_json(f"{folder}/{uuid.uuid4().hex}.json", batch)
-                    done |= batch
-                    tick(len(batch))
+            with connect(_in_processes(running)) as client:
+                done |= _collect(_run(client, pack(trial), missing), len(missing), folder)
     return pd.DataFrame(
         {**own.point, "repeat": own.repeat, "seed": own.seed, **row}
         for own in trials
@@ -137,6 +132,30 @@ def _spell(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else fingerprint(value)
 
 
+def _collect(batches: Batches, total: int, folder: str | None) -> dict[str, Rows]:
+    """Save what arrives about once a second, however many workers send it, and on any error."""
+    done: dict[str, Rows] = {}
+    fresh: dict[str, Rows] = {}
+    saved = time.monotonic()
+    with closing(batches), progress("Trials", total) as advance:
+        try:
+            for batch in batches:
+                done |= batch
+                fresh |= batch
+                advance(len(batch))
+                if time.monotonic() - saved > TASK_SECONDS:
+                    _save(folder, fresh)
+                    fresh, saved = {}, time.monotonic()
+        finally:
+            _save(folder, fresh)
+    return done
+
+
+def _save(folder: str | None, results: dict[str, Rows]) -> None:
+    if folder and results:
+        storage.write_json(f"{folder}/{uuid.uuid4().hex}.json", results)
+
+
 def _load(folder: str) -> dict[str, Rows]:
     done: dict[str, Rows] = {}
     for url in storage.file_sizes(folder):
@@ -149,10 +168,10 @@ def _in_processes(running: Running) -> Running:
     """Trials are mostly Python, and threads would take turns at the GIL."""
     if running.scheduler or running.workers or running.threads:
         return running
-    return replace(running, workers=CPU_COUNT)
+    return replace(running, workers=max(min(CPU_COUNT, MEMORY_LIMIT // LEAST_WORKER_MEMORY), 1))
 
 
-def _run(client: Client, packed: bytes, trials: list[Trial]) -> Iterator[dict[str, Rows]]:
+def _run(client: Client, packed: bytes, trials: list[Trial]) -> Batches:
     """Yield batches as they finish. Costs vary across a grid and aren't known, so each batch is
     sized by the pace of the last, and hands back what it doesn't reach in time."""
     check_cluster(client)

@@ -167,6 +167,7 @@ def test_a_result_is_reused_only_for_the_same_input_and_settings(tmp_path):
     ("shape", "flags", "message"),
     [
         ((8, 5000), "--dt 1", "transpose"),
+        ((8, 500_000), "--dt 1", "transpose"),
         ((5, 3), "--dt 1", "too few"),
         ((50, 3), "", "--dt"),
         ((50, 3), "--dt 0", "positive"),

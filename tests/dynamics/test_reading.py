@@ -75,7 +75,7 @@ SPELLINGS = {
     "minus sign": (CLEAN.replace("-", "−"), {}),
     "remarks": (FRAME.assign(remark=["", "ok", "", ""]).to_csv(index=False), {}),
     "ignored text": (FRAME.assign(state="T0").to_csv(index=False), {"ignore": ["State"]}),
-    "chosen": (FRAME.assign(state="rest").to_csv(index=False), {"channels": "A,b"}),
+    "chosen": (FRAME.assign(state="rest").to_csv(index=False), {"channels": "time,A,b"}),
 }
 
 
@@ -161,7 +161,8 @@ def test_containers(save):
     assert_clean(read(save(as_npy(FRAME.to_records(index=False)), "s.npy")))
     packed = bz2.compress(as_npy(np.asfortranarray(VALUES, ">f4")))
     assert_clean(read(save(packed, "s.npy.bz2"), dt=0.5), [0, 1])
-    for frame in (FRAME, FRAME.set_index("time"), indexed, FRAME.convert_dtypes()):
+    labelled = FRAME.set_axis(pd.Index([7, 2, 9, 4], name="id"))
+    for frame in (FRAME, FRAME.set_index("time"), indexed.rename_axis("when"), labelled):
         assert_clean(read(frame))
     assert_clean(read(np.array(VALUES), dt=0.5), [0, 1])
 

@@ -10,7 +10,7 @@ from hoi_dask.cli import run
 @pytest.mark.parametrize("model", ["kuramoto", "lotka-volterra", "sis"])
 def test_the_defaults_give_data_that_infer_can_solve(model, client, tmp_path):
     made = hoi_dask.simulate_dynamics(tmp_path / "system", model)
-    sentence = made.compare(hoi_dask.infer(made.series, tmp_path / "result", quiet=True))
+    sentence = made.compare(hoi_dask.infer(tmp_path / "system", tmp_path / "result", quiet=True))
     assert "28 of 28 in pairs" in sentence and "18 of 18 in triads" in sentence
 
 
