@@ -4,7 +4,7 @@ A forest for each partition would be another model. Here each block is one tree'
 of all the rows, so the ensemble is a true random forest, and the same on any cluster.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Self
 
 import dask
@@ -54,17 +54,27 @@ def train_forest(
 
     bins = delayed(np.concatenate)([delayed(to_bins)(own, edges) for own in features])
     target = delayed(np.concatenate)(list(targets))
-    samples = [
-        da.from_delayed(delayed(draw_sample)(target, seed, tree), (rows, 2), np.float32)
-        for tree in range(TREES)
-    ]
     ensemble = BlockwiseVotingRegressor(BlockTree())
-    everything = da.from_delayed(bins, (rows, len(edges)), np.uint16)
     # Fusing would rename the tasks whose results the workers hold, and so compute them again.
     with dask.config.set({"optimization.fuse.active": False}):
-        ensemble.fit(da.concatenate([everything] * TREES), da.concatenate(samples))
+        ensemble.fit(
+            _for_each_tree(share_bins, (rows, len(edges)), np.uint16, bins),
+            _for_each_tree(draw_sample, (rows, 2), np.float32, target, seed),
+        )
     return BlockwiseForest(edges, ensemble)
 
 
-def draw_sample(target: Array, seed: int, tree: int) -> Array:
-    return np.stack([target, bootstrap(len(target), seed, tree)], axis=1, dtype=np.float32)
+def _for_each_tree(
+    make: Callable[..., Array], shape: tuple[int, int], dtype: type, *arguments: Any
+) -> da.Array:
+    chunks = ((shape[0],) * TREES, shape[1:])
+    return da.map_blocks(make, *arguments, chunks=chunks, meta=np.empty((0, 0), dtype))
+
+
+def share_bins(bins: Array) -> Array:
+    """Every tree sees the same rows, uncopied, and only their weights differ."""
+    return bins
+
+
+def draw_sample(target: Array, seed: int, block_id: tuple[int, int]) -> Array:
+    return np.stack([target, bootstrap(len(target), seed, block_id[0])], axis=1, dtype=np.float32)
