@@ -138,9 +138,12 @@ def _aligned(
             names = list(table.columns) if names is None else names
             if set(table.columns) == set(names):
                 table = table[names]
-            elif what == "states":
+            elif what == "states" or set(table.columns) & set(names):
                 odd = ", ".join(sorted(map(repr, set(table.columns) ^ set(names))))
-                raise InputError(f"Recordings 0 and {number} differ in the channels {odd}.")
+                raise InputError(
+                    f"The {what} of recording {number} differ from the first states in the "
+                    f"channels {odd}. Give every table the same columns."
+                )
             for name, kind in table.dtypes.items():
                 if kind.kind not in "biuf":
                     raise InputError(

@@ -204,7 +204,6 @@ def smoothly_forced():
     [
         (lambda: points(0)[1], "enough"),
         (lambda: points(0, side=0.05)[1], "too_little"),
-        (lambda: {"states": box_points(2000, 10, 0).cumsum(axis=0), "dt": 1}, "too_little"),
         (lambda: points(0, samples=600, side=3)[1], "too_far"),
         (lambda: driven(0, dt=0.3, samples=20_000)[1], "too_far"),
         (strongly_coupled, "synchrony"),
@@ -215,6 +214,11 @@ def test_triads_are_listed_only_when_the_verdict_supports_them(data, code):
     result = infer(**data())
     assert result.verdict.code == code
     assert (result.edges["order"] == 3).any() == (code == "enough")
+
+
+def test_random_walks_yield_no_triads():
+    walks = np.random.default_rng(1).normal(size=(20, 2000, 10)).cumsum(axis=1)
+    assert sum(infer(walk, dt=1).verdict.code == "too_little" for walk in walks) >= 18
 
 
 def test_surrogates_of_a_nonlinear_recording_yield_no_triads():

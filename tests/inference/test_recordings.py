@@ -129,6 +129,7 @@ def test_a_time_column_left_among_the_channels_is_pointed_out():
 
 
 STATES = np.concatenate(RUNS)
+FRAME = pd.DataFrame(STATES, columns=list("abcdef"))
 
 
 @pytest.mark.parametrize(
@@ -149,6 +150,8 @@ STATES = np.concatenate(RUNS)
         ({"states": STATES + 0j, "dt": 1}, "real numbers"),
         ({"states": [STATES, STATES[:, 1:]], "dt": 1}, "Recording 1 has 5 channels"),
         ({"states": pd.DataFrame(STATES).assign(who="x"), "dt": 1}, "'who' holds"),
+        ({"states": [FRAME, FRAME.rename(columns={"f": "g"})], "dt": 1}, "channels 'f', 'g'"),
+        ({"states": FRAME, "derivatives": FRAME.rename(columns={"f": "g"})}, "channels 'f', 'g'"),
         ({"states": STATES, "derivatives": STATES[1:]}, r"\(1830, 6\).*\(1829, 6\)"),
         ({"states": STATES, "derivatives": STATES * np.nan}, "derivatives hold nan in row 0"),
         ({"states": STATES, "dt": 1, "order": 5}, "2, 3 or 4"),

@@ -14,6 +14,7 @@ from bayes_this.library import among, degrees, hyperedge_orders
 from bayes_this.result import Items, NodeFit
 
 LAGS = 8
+FEWEST_CROSSINGS = 10
 CHANCE = 8  # the energy, in noise variances, that tuning the priors may find in noise
 
 
@@ -43,6 +44,13 @@ def score(search: Search, model: Model, sketch: Sketch) -> ScoredFit:
     terms, found = model.terms[chosen], estimate(rows, node, model, chosen)
     determined = 1 - optimum.ridge * optimum.inverse.diagonal()
     freedom = max(model.moments.freedom - determined.sum(), 1)
+    energy = float(found.residual @ found.residual)
+    unexplained = energy / (model.moments.energy[0] + 1e-300)
+    if rows.stride:
+        # States that noise pushes around like a random walk cross their range only a few times,
+        # and regressions on them have heavy tails.
+        crossings = FEWEST_CROSSINGS + len(rows) * rows.stride
+        freedom = min(freedom, crossings / (unexplained + 1e-9))
     blocks = freedom if rows.blocks is None else len(rows.blocks) - 2
     tail = np.maximum(
         stdtr(freedom, -np.abs(found.coefficient / found.assumed_sd)),
@@ -52,7 +60,6 @@ def score(search: Search, model: Model, sketch: Sketch) -> ScoredFit:
 
     likely = local & (orders[chosen] == min(order, 3))
     separation = np.median(found.sparsity[likely] if likely.any() else found.sparsity)
-    energy = float(found.residual @ found.residual)
     sd = np.maximum(found.assumed_sd, found.robust_sd)
     return ScoredFit(
         node=node,
@@ -68,7 +75,7 @@ def score(search: Search, model: Model, sketch: Sketch) -> ScoredFit:
             _curvature(model, order),
             float(separation),
             0.0 if rows.blocks is None else _memory(found.residual),
-            energy / (model.moments.energy[0] + 1e-300),
+            unexplained,
         ),
     )
 
