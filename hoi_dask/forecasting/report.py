@@ -96,7 +96,9 @@ def _errors_figure(errors: pd.DataFrame) -> Figure:
         for panel, size in zip(row, sizes, strict=True):
             own = errors[(errors["size"] == size) & (errors["hois"] == hois)]
             colors = [COLORS[0 if method == METHODS[0] else -1] for method in own["method"]]
-            panel.barh(own["method"].map(NAMES), own["rmse"], color=colors)
+            bars = panel.barh(own["method"].map(NAMES), own["rmse"], color=colors)
+            panel.bar_label(bars, fmt="%.3g", padding=2, fontsize=8)
+            panel.margins(x=0.15)
             panel.set_title(f"Size {size}, {title}", fontsize=10)
         row[0].invert_yaxis()
     return figure
