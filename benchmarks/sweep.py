@@ -20,16 +20,13 @@ from figure_1 import trial
 GRID = {"samples": [100, 200, 300, 400, 600], "noise": [0.1, 0.5]}
 
 
-def main(repeats: int = 2500) -> None:
+def main(repeats: int = 2000) -> None:
     points = [dict(zip(GRID, values, strict=True)) for values in product(*GRID.values())]
     trial(seed=0, **points[0])  # compiles the kernels, which neither side should pay for
 
     started = time.perf_counter()
-    hoi_dask.sweep(trial, GRID, quiet=True)
-    fixed, started = time.perf_counter() - started, time.perf_counter()
     table = hoi_dask.sweep(trial, GRID, repeats=repeats, quiet=True)
-    whole = time.perf_counter() - started
-    seconds = {f"sweep on {os.cpu_count()} cores": whole, "less start and stop": whole - fixed}
+    seconds = {f"sweep on {os.cpu_count()} cores, with start-up": time.perf_counter() - started}
 
     calls = table[["seed", *GRID]].drop_duplicates().to_dict("records")
     started = time.perf_counter()

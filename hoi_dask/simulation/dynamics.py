@@ -48,9 +48,13 @@ class SimulatedSeries(NamedTuple):
         shared = truth.columns.intersection(edges.columns)
         both = truth.merge(edges.astype(truth.dtypes[shared]), "outer", indicator="side")
         parts = []
-        for order, sides in both.groupby("order")["side"]:
-            found, missed, false = sides.value_counts()[["both", "left_only", "right_only"]]
-            parts.append(f"{found:,} of {found + missed:,} in {KINDS[order]}s ({false:,} false)")
+        for order, own in both.groupby("order"):
+            found, missed, false = own["side"].value_counts()[["both", "left_only", "right_only"]]
+            marked = own["maybe_induced"][own["side"] == "right_only"].sum()
+            wrong = f"{false:,} false" + (
+                f", {marked:,} of them marked maybe induced" if marked else ""
+            )
+            parts.append(f"{found:,} of {found + missed:,} in {KINDS[order]}s ({wrong})")
         return f"Of the true effects on a channel, it found {' and '.join(parts) or 'none'}."
 
 
