@@ -1,15 +1,12 @@
 """How often the inference is right, on fresh random hypergraphs, beside the paper's rule.
 
     python -m benchmarks.reliability [rules] [nulls] [pairs] [dynamics] [verdicts]
-    python -m benchmarks.reliability large NODES
     python -m benchmarks.reliability surrogates RECORDING.edf
 
 Scores are means over runs, as F1 / false discovery rate, of triads unless a table says otherwise.
 """
 
-import resource
 import sys
-import time
 from functools import partial
 
 import numpy as np
@@ -23,6 +20,7 @@ from bayes_this.simulate import (
     phase_surrogate,
     random_hypergraph,
 )
+from benchmarks.harness import print_row
 
 PAPER = {"method": "credible", "difference_order": 6}
 UNDIRECTED, DIFFUSIVE = {"undirected": True}, {"diffusive": True}
@@ -113,12 +111,8 @@ def trials(system, runs, *rules):
     return [pd.DataFrame(own) for own in rows]
 
 
-def print_row(*cells):
-    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
-
-
 def compare(cases):
-    print_row("Data", "Runs", "Paper's rule", "Default", "Undirected")
+    print_row("Data", "Runs", "Paper's rule", "Default", "Undirected", header=True)
     for name, system, runs, settings in cases:
         order = settings.get("order", 3)
         rules = [PAPER | {"order": order}, settings]
@@ -126,7 +120,7 @@ def compare(cases):
             rules.append(settings | UNDIRECTED)
         means = [frame.mean(numeric_only=True) for frame in trials(system, runs, *rules)]
         cells = [f"{mean[f'f1_{order}']:.2f} / {mean[f'fdr_{order}']:.2f}" for mean in means]
-        print_row(name, runs, *cells)
+        print_row(name, runs, *cells, *[""] * (3 - len(cells)))
 
 
 def rules():
@@ -156,7 +150,14 @@ def rules():
 
 
 def nulls():
-    print_row("No triads: runs that report one", "Runs", "Paper's rule", "Default", "Undirected")
+    print_row(
+        "No triads: runs that report one",
+        "Runs",
+        "Paper's rule",
+        "Default",
+        "Undirected",
+        header=True,
+    )
     for nodes, samples, runs in [(10, 300, 200), (30, 1000, 40)]:
         for noise in (0.01, 0.1, 0.5):
             system = partial(
@@ -168,15 +169,28 @@ def nulls():
 
 def pairs():
     print_row(
-        "Fig. 6: pairwise F1", "Paper's rule", "Induced kept", "Induced removed", "Runs harmed"
+        "Fig. 6: pairwise F1",
+        "Paper's rule",
+        "Induced kept",
+        "Induced removed",
+        "Runs harmed",
+        header=True,
     )
-    cases = [{}, {"swaps": 0}, {"swaps": 3}, {"noise": 0.1}, {"strength": 8}]
-    for case in [*cases, {"model": "lotka-volterra"}, {"model": "sis"}]:
+    cases = {
+        "7 swaps": {},
+        "3 swaps": {"swaps": 3},
+        "No swaps": {"swaps": 0},
+        "7 swaps, σ=0.1": {"noise": 0.1},
+        "7 swaps, c=8": {"strength": 8},
+        "7 swaps, lotka-volterra": {"model": "lotka-volterra"},
+        "7 swaps, sis": {"model": "sis"},
+    }
+    for name, case in cases.items():
         paper = PAPER | {"level": 0.9545}
         kept = UNDIRECTED | {"remove_induced": False}
         scores = [f["f1_2"] for f in trials(partial(swapped, **case), 40, paper, kept, UNDIRECTED)]
         harmed = f"{(scores[2] < scores[1]).sum()} of 40"
-        print_row(case or "seven swaps", *(f"{score.mean():.2f}" for score in scores), harmed)
+        print_row(name, *(f"{score.mean():.2f}" for score in scores), harmed)
 
 
 def dynamics():
@@ -218,7 +232,7 @@ def verdicts():
     cases += [(f"Fig. 5c, {n} trajectories", partial(transients, runs=n), 20) for n in (30, 10, 5)]
     cases += [("Noise-driven, phases slip", partial(driven, damping=1, weights=(1, 0.5)), 5)]
     cases += [("Noise-driven, dt=0.3", partial(driven, dt=0.3), 5)]
-    print_row("Data", "Verdicts", "FDR with no verdict", "FDR as listed")
+    print_row("Data", "Verdicts", "FDR with no verdict", "FDR as listed", header=True)
     rows = []
     for name, system, runs in cases:
         for seed in range(1000, 1000 + runs):
@@ -234,21 +248,13 @@ def verdicts():
     print(everything.agg(runs="size", fdr="mean").round(2))
 
 
-def large(nodes):
-    truth, data = points(np.random.default_rng(1000), int(nodes), 2000, 0.2)
-    start = time.perf_counter()
-    scores = bayes_this.score_edges(bayes_this.infer(**data).edges, truth)
-    seconds, peak = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    quality = f"{scores['f1_3']:.2f} / {scores['fdr_3']:.2f}"
-    print_row(f"n={nodes}, N=2000, σ=0.2", quality, f"{seconds:.0f} s", f"{peak / 2**20:.2f} GiB")
-
-
 def surrogates(path):
     import edfio
 
     signals = edfio.read_edf(path).signals
     states, dt = np.column_stack([s.data for s in signals]), 1 / signals[0].sampling_frequency
-    print(bayes_this.infer(states, dt=dt))
+    result = bayes_this.infer(states, dt=dt)
+    print(result, f"Withheld: {len(result.withheld)}.")
     for seed in range(10):
         result = bayes_this.infer(phase_surrogate(states, seed), dt=dt)
         listed = (result.edges["order"] == 3).sum()
@@ -262,8 +268,8 @@ def surrogates(path):
 
 def main(names):
     tables = {table.__name__: table for table in (rules, nulls, pairs, dynamics, verdicts)}
-    if names[:1] in (["large"], ["surrogates"]):
-        {"large": large, "surrogates": surrogates}[names[0]](names[1])
+    if names[:1] == ["surrogates"]:
+        surrogates(names[1])
         return
     for name in names or tables:
         tables[name]()
