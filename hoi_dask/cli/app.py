@@ -14,6 +14,7 @@ app = App(
     version=__version__,
     default_parameter=Parameter(negative=()),
     result_action="return_value",
+    suppress_keyboard_interrupt=False,
 )
 simulate = App(name="simulate", help="Generate events or dynamics, with the truth.")
 app.command(simulate)

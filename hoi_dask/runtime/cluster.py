@@ -21,6 +21,7 @@ from hoi_dask.runtime.console import say, silenced
 LOOPBACK = "127.0.0.1"
 CONNECT_SECONDS = 10
 LEAST_WORKER_MEMORY = 2**29
+LEAVE_CTRL_C_TO_CLIENT = "import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)"
 LOCAL_SETTINGS = {
     # A paused worker waits for memory that nobody else on this machine is going to free.
     "distributed.worker.memory.pause": False,
@@ -92,6 +93,7 @@ def _local_client(running: Running) -> Iterator[Client]:
             host=LOOPBACK,
             dashboard_address=f"{LOOPBACK}:0",
             worker_dashboard_address=f"{LOOPBACK}:0",
+            preload=[LEAVE_CTRL_C_TO_CLIENT] if workers > 1 else [],
             silence_logs=logging.CRITICAL,
         ) as cluster,
         Client(cluster) as client,
