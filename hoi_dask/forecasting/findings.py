@@ -39,8 +39,8 @@ class Findings(NamedTuple):
 
     def notices(self) -> list[str]:
         unfinished = (
-            f"The last unit has {self.calendar.progress:.0%} of the usual events, so the forecast "
-            "takes it as unfinished, and not as a decline."
+            "The last unit has far fewer events than those before it. The forecast takes it as "
+            "unfinished, and not as a decline."
         )
         return [unfinished] * self.calendar.is_unfinished + self._caveats()
 

@@ -63,6 +63,18 @@ def test_a_description_follows_the_definitions(events, size, window):
     assert np.isfinite(found.predictors).all()
 
 
+def test_earlier_units_make_up_for_an_unfinished_one():
+    def own_record(last_events):
+        events = [(unit, {0, 1}) for unit in range(9)] * 10 + [(9, {0, 1})] * last_events
+        history = history_of(events)
+        outlook = look_from(history, 9, Measuring(observe=2, horizon=2))
+        return outlook.describe(history, np.array([[0], [1]], np.int32)).predictors[0]
+
+    last_unit_and_window = slice(4, 6)
+    assert own_record(2)[last_unit_and_window] == pytest.approx(np.log([10.2, 30.2]))
+    assert own_record(10)[last_unit_and_window] == pytest.approx(np.log([10.2, 30.2]))
+
+
 def test_a_sample_is_uniform_and_the_start_of_a_larger_one(monkeypatch):
     monkeypatch.setattr("hoi_dask.hois.walk.ROW_GROUP", 50)
     # Repeats must not raise a HOI's chance: the 190 pairs of one event against 190 steady ones.
