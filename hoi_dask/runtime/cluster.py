@@ -51,6 +51,10 @@ def connect(running: Running) -> Iterator[Client]:
             )
             say(f"Dashboard: {client.dashboard_link}")
         stack.enter_context(client.as_current())
+        # A user's frame travels in the graph on purpose: scattered data die with their worker.
+        stack.enter_context(
+            dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"})
+        )
         # Tasks are the unit of parallelism, so threads inside BLAS would only compete with them.
         stack.enter_context(threadpool_limits(1))
         yield client
