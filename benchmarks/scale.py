@@ -19,7 +19,8 @@ EXCHANGED = "send_piece"  # every piece that moves between partitions passes thr
 
 def data() -> None:
     for scale in (0.5, 5):
-        print_row(f"{scale} x DBLP", time_job("features", generated(scale=scale), "--unit", 1))
+        timing = time_job("features", generated(scale=scale), "--unit", 1, repeats=2)
+        print_row(f"{scale} x DBLP", timing)
 
 
 def workers() -> None:

@@ -6,6 +6,7 @@ from bayes_this.jit import kernel
 from hoi_dask.arrays import Array
 from hoi_dask.cohorts.window import WindowGraph
 from hoi_dask.columns import NODE_FEATURES
+from hoi_dask.prefetch import AHEAD, ahead, prefetch
 
 
 def hoi_features(window: WindowGraph, of_nodes: Array, groups: Array) -> dict[str, Array]:
@@ -50,6 +51,10 @@ def _look_up(
     size = len(groups)
     for row in range(len(members)):
         for place in range(size):
+            prefetch(index, groups[place, min(row + 2 * AHEAD, len(members) - 1)])
+            prefetch(
+                of_nodes, index[groups[place, min(row + AHEAD, len(members) - 1)]] * len(means)
+            )
             member = index[groups[place, row]]
             for earlier in range(place):
                 other = members[row, earlier]
@@ -90,7 +95,14 @@ def _tally(
     `marked[d]` holds the d-th marked node, and ∪ and Σ∪ of the nodes before it.
     """
     others, depth = members.shape[1] - 1, 0
-    for row in order:
+    for step, row in enumerate(order):
+        for place in range(others + 1):
+            far = members[ahead(order, step, AHEAD), place]
+            near = members[ahead(order, step, AHEAD // 2), place]
+            prefetch(event_offsets, far)
+            prefetch(neighbor_offsets, far)
+            prefetch(events, event_offsets[near])
+            prefetch(neighbors, neighbor_offsets[near])
         shared = 0
         while shared < depth and marked[shared, 0] == members[row, shared]:
             shared += 1

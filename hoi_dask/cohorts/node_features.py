@@ -6,6 +6,7 @@ from bayes_this.jit import kernel
 from hoi_dask.arrays import Array, at, offsets_of, stable_order
 from hoi_dask.cohorts.window import WindowGraph
 from hoi_dask.columns import NODE_FEATURES
+from hoi_dask.prefetch import AHEAD, ahead, prefetch
 
 DAMPING = 0.85
 PAGERANK_ERROR = 2e-5
@@ -43,6 +44,7 @@ def _add_up(offsets: Array, items: Array, values: Array, sums: Array) -> None:
     for node in range(len(sums)):
         total = 0.0
         for position in range(offsets[node], offsets[node + 1]):
+            prefetch(values, ahead(items, position, 8 * AHEAD))
             total += values[items[position]]
         sums[node] = total
 
@@ -59,7 +61,9 @@ def _pagerank(offsets: Array, neighbors: Array, degree: Array) -> Array:
     solution, direction = np.zeros_like(degree), inverse.copy()
     energy = residual @ direction
     while max(residual.max(), -residual.min()) > PAGERANK_ERROR / 2:
-        image = degree * direction - DAMPING * _sums(offsets, neighbors, direction)
+        single = direction.astype(np.float32)  # any direction serves, and this one fits the cache
+        direction = single.astype(float)
+        image = degree * direction - DAMPING * _sums(offsets, neighbors, single)
         step = energy / (direction @ image)
         solution += step * direction
         residual -= step * image
@@ -89,6 +93,8 @@ def _peel(
     number. `order` stays sorted by it, with the nodes of degree d from `firsts[d]` on."""
     for place in range(len(order)):
         node = order[place]
+        prefetch(offsets, ahead(order, place, 2 * AHEAD))
+        prefetch(neighbors, offsets[ahead(order, place, AHEAD)])
         for position in range(offsets[node], offsets[node + 1]):
             other = neighbors[position]
             if degree[other] > degree[node]:
@@ -103,7 +109,7 @@ def _peel(
 def _triangles(offsets: Array, neighbors: Array) -> Array:
     triangles = np.zeros(len(offsets) - 1, np.int64)
     marks = np.zeros(len(triangles), np.int32)
-    busier = np.empty(len(neighbors) // 2 + 1, np.uint32)
+    busier = np.zeros(len(neighbors) // 2 + 1, np.uint32)
     _count_triangles(offsets, neighbors, np.zeros_like(offsets), busier, marks, triangles)
     return triangles
 
@@ -119,9 +125,12 @@ def _count_triangles(
             busier[at(count)] = neighbors[position]
             count += neighbors[position] < node
         starts[node + 1] = count
-        for position in range(starts[node], at(count)):
+    for node in range(len(triangles)):
+        for position in range(starts[node], starts[node + 1]):
             marks[busier[position]] = node
-        for position in range(starts[node], at(count)):
+        for position in range(starts[node], starts[node + 1]):
+            prefetch(starts, ahead(busier, position, 2 * AHEAD))
+            prefetch(busier, starts[ahead(busier, position, AHEAD)])
             second, found = busier[position], 0
             for onward in range(starts[second], starts[second + 1]):
                 closes = marks[busier[onward]] == node

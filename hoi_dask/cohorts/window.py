@@ -7,6 +7,7 @@ import numpy as np
 from bayes_this.jit import kernel
 from hoi_dask.arrays import Array, at, offsets_of, stable_order
 from hoi_dask.events.batch import Events
+from hoi_dask.prefetch import AHEAD, ahead, prefetch
 
 
 class WindowGraph(NamedTuple):
@@ -98,6 +99,8 @@ def _list_neighbors(
     for node in range(1, len(seen_by)):
         seen_by[node] = node
         for own in range(event_offsets[node], event_offsets[node + 1]):
+            prefetch(offsets, ahead(events, own, 2 * AHEAD))
+            prefetch(members, offsets[ahead(events, own, AHEAD)])
             for position in range(offsets[events[own]], offsets[events[own] + 1]):
                 other = members[position]
                 neighbors[at(count)] = other

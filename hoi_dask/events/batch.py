@@ -8,6 +8,7 @@ import pandas as pd
 
 from bayes_this.jit import kernel
 from hoi_dask.arrays import Array, at, offsets_of, run_starts, sort_range, stable_order
+from hoi_dask.prefetch import AHEAD, ahead, prefetch
 
 
 class Events(NamedTuple):
@@ -90,7 +91,9 @@ class Events(NamedTuple):
         """For the first of all events with equal members and time, their number; otherwise 0."""
         copies = np.zeros(len(self.ids), np.int32)
         slots = np.full(2 << len(self.ids).bit_length(), -1, np.int32)
-        _count_copies(self.times, self.offsets, self.members, slots, copies)
+        _count_copies(
+            self.times, self.offsets, self.members, slots, np.empty_like(self.ids), copies
+        )
         return copies
 
 
@@ -123,16 +126,19 @@ def _sort_members(offsets: Array, members: Array, spare: Array) -> None:
 
 @kernel
 def _count_copies(
-    times: Array, offsets: Array, members: Array, slots: Array, copies: Array
+    times: Array, offsets: Array, members: Array, slots: Array, firsts: Array, copies: Array
 ) -> None:
-    """`slots` is an empty hash table whose size is a power of two."""
+    """`slots` is an empty hash table whose size is a power of two. `firsts` is scratch."""
     mask = len(slots) - 1
     for event in range(len(times)):
         start, size = offsets[event], offsets[event + 1] - offsets[event]
         mixed = np.int64(times[event])
         for position in range(start, start + size):
             mixed = (mixed ^ mixed >> 29) * 0x5851F42D4C957F2D + members[at(position)]
-        slot = mixed * 0x5851F42D4C957F2D >> 32 & mask
+        firsts[event] = mixed * 0x5851F42D4C957F2D >> 32 & mask
+    for event in range(len(times)):
+        prefetch(slots, ahead(firsts, event, 2 * AHEAD))
+        start, size, slot = offsets[event], offsets[event + 1] - offsets[event], firsts[event]
         while slots[slot] >= 0:
             other = slots[slot]
             same = times[other] == times[event] and offsets[other + 1] - offsets[other] == size
