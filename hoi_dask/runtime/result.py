@@ -1,7 +1,7 @@
 """A finished result folder, as its readers see it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from bayes_this import InputError
@@ -15,12 +15,12 @@ FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Result:
-    """A result folder and its manifest."""
+    """A result folder and its manifest. It prints as the job's summary."""
 
     path: str
-    manifest: Mapping[str, Any] = field(repr=False)
+    manifest: Mapping[str, Any]
 
     def frame(self, name: str) -> "dd.DataFrame":
         """A Parquet table such as ``"hois/3"``, as a lazy Dask frame."""
@@ -44,7 +44,7 @@ class Result:
                 return url
         raise InputError(f"{self.path} has no table {name}.")
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         stages = self.manifest["stages"].values()
         lines = [line for stage in stages for line in stage["summary"]]
         lines += [f"Note: {notice}" for notice in self.manifest["notices"]]

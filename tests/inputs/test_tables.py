@@ -76,6 +76,7 @@ def test_the_message_names_the_option_that_settles_it(run, content, option, valu
         (CLEAN + "3,eve,soon\n", "'soon' in line 6"),
         (CLEAN.replace("2,ann", '2,"ann'), "[Ll]ine 4"),
         ('time,members\n1,a;b\n2,"a;c\n3,b;c\n', "quote in line 3 .* is never closed"),
+        ("Minutes\nDate;Who\n1;a, b, c\n2;a, b\n", "Its columns are: Date, Who"),
         (b"", "no header"),
     ],
 )

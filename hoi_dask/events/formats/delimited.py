@@ -3,7 +3,8 @@
 import csv
 import io
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -78,24 +79,34 @@ def open_table(source: str, scratch: str, reading: Reading) -> TextTable:
     if b"\0" in head:
         raise wrong_encoding(source, reading.encoding)
 
-    lines, start, widest = head.splitlines(keepends=True)[:HEADER_LINES], 0, list[str]()
-    for number, line in enumerate(lines, 1):
-        start += len(line)
-        for separator in reading.separator or SEPARATORS:
-            cells = csv.reader(
-                [line.decode("utf-8-sig", "replace")], delimiter=separator, skipinitialspace=True
-            )
-            names = next(cells, [])
-            if isinstance(layout := find_layout(names, reading), Layout):
-                size = storage.file_sizes(url)[url]
-                return TextTable(source, url, separator, names, layout, start, size, number + 1)
-            widest = max(widest, names, key=len)
-    if len(widest) < 2:
+    lines = head.splitlines(keepends=True)[:HEADER_LINES]
+    tables = {own: [_cells(line, own) for line in lines] for own in reading.separator or SEPARATORS}
+    for number in range(len(lines)):
+        for separator, rows in tables.items():
+            if isinstance(layout := find_layout(rows[number], reading), Layout):
+                start, size = sum(map(len, lines[: number + 1])), storage.file_sizes(url)[url]
+                return TextTable(
+                    source, url, separator, rows[number], layout, start, size, number + 2
+                )
+    names = _likely_header(tables.values(), source)
+    raise lacking_columns(source, str(find_layout(names, reading)), names)
+
+
+def _cells(line: bytes, separator: str) -> list[str]:
+    text = line.decode("utf-8-sig", "replace")
+    return next(csv.reader([text], delimiter=separator, skipinitialspace=True), [])
+
+
+def _likely_header(tables: Iterable[list[list[str]]], source: str) -> list[str]:
+    """For the message alone: the first of the most lines that some separator divides alike."""
+    rows = [(own, cells) for own, table in enumerate(tables) for cells in table if len(cells) > 1]
+    if not rows:
         raise InputError(
             f"{source} has no header with several columns. If they are not separated by commas, "
             "semicolons, tabs or bars, give --separator."
         )
-    raise lacking_columns(source, str(find_layout(widest, reading)), widest)
+    shapes = Counter((own, len(cells)) for own, cells in rows)
+    return max(rows, key=lambda row: shapes[row[0], len(row[1])])[1]
 
 
 def find_rows(url: str, start: int) -> Stretch:
