@@ -4,11 +4,12 @@ import os
 import resource
 import signal
 import socket
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from functools import partial
 
 import psutil
 import pytest
-from distributed import Client, Security
+from distributed import Client, Security, WorkerPlugin
 
 import hoi_dask
 from tests.running.processes import command, outcome, scheduler, wait_until, worker
@@ -43,32 +44,41 @@ def expected(events, tmp_path_factory):
     return tables(folder)
 
 
-def test_a_worker_killed_in_each_stage_changes_nothing(events, tmp_path):
-    job = ["analyze", events, "--sizes", "3", "--null", "-o"]
-    assert outcome(*job, tmp_path / "calm")[0] == 0
-    tasks = [
-        "write_events",
-        "count_hois",
-        "measure_features",
-        "relate_feature",
-        "fit",
-        "count_null_hois",
-    ]
+def kill_after_each(names, markers):
+    """Kill the first worker to finish a task of each of these names, before it can tell."""
 
-    def running(dask_scheduler, name):
-        own = dask_scheduler.tasks.values()
-        return [t.processing_on.name for t in own if t.processing_on and t.prefix.name == name]
+    class Killer(WorkerPlugin):  # local, so that it reaches the workers by value
+        def transition(self, key, start, finish, **_):
+            name = str(key).split("-")[0]
+            if name in names and (start, finish) == ("executing", "memory"):
+                with suppress(FileExistsError):
+                    (markers / name).touch(exist_ok=False)
+                    os.kill(os.getpid(), signal.SIGKILL)
+
+    return Killer()
+
+
+def test_a_worker_killed_in_each_stage_changes_nothing(events, tmp_path):
+    jobs = [["analyze", events, "--sizes", 3, "--null"], ["forecast", events, "--sizes", 3]]
+    names = {"write_events", "count_hois", "measure_features", "relate_feature", "fit"}
+    names |= {"count_null_hois", "score_part"}
+    (markers := tmp_path / "killed").mkdir()
 
     with scheduler(tmp_path) as address, Client(address) as client, ExitStack() as stack:
-        workers = [stack.enter_context(worker(address, "--name", name)) for name in (0, 1)]
-        client.wait_for_workers(2)
-        with command(*job, tmp_path / "rough", "--scheduler", address) as process:
-            for task in tasks:
-                busy = wait_until(lambda task=task: client.run_on_scheduler(running, name=task))
-                workers[int(busy[0])].kill()
-                workers.append(stack.enter_context(worker(address, "--name", len(workers))))
-            _, errors = process.communicate(timeout=300)
-            assert process.returncode == 0, errors
+        client.register_plugin(kill_after_each(names, markers))
+        workers = []
+
+        def keep_two_workers_until_done(process):
+            if sum(own.poll() is None for own in workers) < 2:
+                workers.append(stack.enter_context(worker(address)))
+            return process.poll() is not None
+
+        for job in jobs:
+            assert outcome(*job, "-o", tmp_path / "calm")[0] == 0
+            with command(*job, "-o", tmp_path / "rough", "--scheduler", address) as process:
+                wait_until(partial(keep_two_workers_until_done, process), 600)
+                assert process.returncode == 0, process.stderr.read()
+    assert {marker.name for marker in markers.iterdir()} == names
     assert tables(tmp_path / "rough") == tables(tmp_path / "calm")
 
 
