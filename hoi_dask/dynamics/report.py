@@ -6,7 +6,8 @@ import pandas as pd
 
 from hoi_dask.dynamics import figures
 from hoi_dask.dynamics.edges import KINDS, hyperedges, spell_sources, with_members
-from hoi_dask.dynamics.stage import CANDIDATES, CHANNELS, VERDICT_NAMES, VERDICTS, counted
+from hoi_dask.dynamics.stage import CANDIDATES, CHANNELS, VERDICT_NAMES, VERDICTS
+from hoi_dask.phrases import counted
 from hoi_dask.report.page import Page
 from hoi_dask.runtime import parquet, storage
 from hoi_dask.runtime.folder import Folder, Outcome, Stage

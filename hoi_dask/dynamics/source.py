@@ -1,7 +1,6 @@
 """Telling what kind of series the user gave, and reading them in tasks."""
 
 import os
-import posixpath
 import re
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
@@ -68,9 +67,7 @@ class Source:
         """Where the input is, and a fingerprint that changes when it does."""
         if self.objects:
             return {"name": "the given series", "fingerprint": tokenize(self.objects)}
-        name = posixpath.basename(posixpath.commonpath(self.files)) or "the input"
-        token = tokenize(self.files, storage.fingerprint(self.files))
-        return {"name": name, "files": self.files, "fingerprint": token}
+        return storage.describe_input(self.files)
 
     def read(self, sampling: Sampling, scratch: str, *, timed: bool) -> list[Delayed]:
         """Tasks that each give a list of recordings."""

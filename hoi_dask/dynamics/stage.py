@@ -12,6 +12,7 @@ from hoi_dask.dynamics.edges import KINDS, as_events, as_hif, hyperedges, spell_
 from hoi_dask.dynamics.fitting import Overview, fit_stretches
 from hoi_dask.dynamics.options import Inferring, Sampling
 from hoi_dask.dynamics.source import Source, load
+from hoi_dask.phrases import counted, listed
 from hoi_dask.runtime import parquet, storage
 from hoi_dask.runtime.folder import Folder, Outcome, Stage
 
@@ -110,15 +111,9 @@ def _verdict(result: Result | InputError) -> dict[str, Any]:
     }
 
 
-def counted(count: int, noun: str) -> str:
-    plural = "es" if noun.endswith("ch") else "s"
-    return f"{count:,} {noun}{'' if count == 1 else plural}"
-
-
 def _summary(counts: dict[str, Any], verdicts: pd.DataFrame, every: int | None) -> list[str]:
     size = f"{counts['samples']:,} samples of {counts['channels']:,} channels"
-    *lower, top = (counted(count, KINDS[order]) for order, count in counts["hyperedges"].items())
-    found = f"{', '.join(lower)} and {top}" if lower else top
+    found = listed([counted(count, KINDS[order]) for order, count in counts["hyperedges"].items()])
     if not every:
         return [f"Found {found} in {size}.", verdicts["text"][0]]
     tally = verdicts["verdict"].value_counts().items()

@@ -1,7 +1,6 @@
 """Telling what kind of input the user gave, and handing it to its reader."""
 
 import os
-import posixpath
 import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -43,9 +42,7 @@ class Source:
     def describe(self) -> dict[str, Any]:
         """Where the input is, and a fingerprint that changes when it does."""
         if self.frame is None:
-            token = tokenize(self.files, storage.fingerprint(self.files))
-            name = posixpath.basename(posixpath.commonpath(self.files)) or "the input"
-            return {"name": name, "format": self.format, "files": self.files, "fingerprint": token}
+            return storage.describe_input(self.files) | {"format": self.format}
         # A lazy frame may give other rows next time, so its results are never reused.
         token = tokenize(self.frame) if isinstance(self.frame, pd.DataFrame) else uuid.uuid4().hex
         return {"name": "a data frame", "format": self.format, "fingerprint": token}

@@ -12,6 +12,7 @@ from hoi_dask.events.source import Source
 from hoi_dask.events.timeline import Timeline
 from hoi_dask.events.units import find_gaps, unit_table
 from hoi_dask.options import Reading
+from hoi_dask.phrases import counted
 from hoi_dask.runtime import parquet, storage
 from hoi_dask.runtime.folder import Folder, Outcome, Stage
 from hoi_dask.runtime.tasks import gather
@@ -77,7 +78,7 @@ def _notices(dropped: int, gaps: list[range], reading: Reading) -> list[str]:
     notices = []
     if dropped:
         notices.append(
-            f"Dropped {dropped:,} event{'s' * (dropped > 1)} of more than "
+            f"Dropped {counted(dropped, 'event')} of more than "
             f"{reading.max_edge_size} nodes (--max-edge-size)."
         )
     if gaps:

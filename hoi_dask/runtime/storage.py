@@ -2,6 +2,7 @@
 
 import json
 import os
+import posixpath
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -75,6 +76,14 @@ def expand(location: Location) -> list[str]:
 def fingerprint(urls: list[str]) -> list[str]:
     """For each file, a token that changes whenever the file does."""
     return [filesystem.ukey(path) for filesystem, path in map(locate, urls)]
+
+
+def describe_input(urls: list[str]) -> dict[str, Any]:
+    """For a manifest: a short name, the files, and one fingerprint of them all."""
+    from dask.tokenize import tokenize  # late, since `show` does without Dask
+
+    name = posixpath.basename(posixpath.commonpath(urls)) or "the input"
+    return {"name": name, "files": urls, "fingerprint": tokenize(urls, fingerprint(urls))}
 
 
 @contextmanager

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping
 
 import pandas as pd
 
+from hoi_dask.phrases import listed
+
 Tables = Mapping[str, pd.DataFrame]
 STRAIGHT = 0.9  # the R² from which the paper speaks of a power law
 FLATTERY = 0.1  # in R²
@@ -31,7 +33,7 @@ def _recurrence(laws: pd.DataFrame, span: int) -> str:
     known = laws.dropna(subset="mean_persistence")
     if known.empty:
         return f"No group can be followed for {span} units, so there is no power law to fit."
-    means = _listed([f"{row.mean_persistence:.2f} (size {row.size})" for row in known.itertuples()])
+    means = listed([f"{row.mean_persistence:.2f} (size {row.size})" for row in known.itertuples()])
     return f"Of the {span} units from its first, a group appears on average in {means}."
 
 
@@ -57,7 +59,7 @@ def _chance(laws: pd.DataFrame, nulls: pd.DataFrame | None) -> str:
         return ""
     size, mean = known["size"].iloc[0], known["mean_persistence"].iloc[0]
     own = nulls[nulls["size"] == size].dropna(subset="mean_persistence")
-    others = _listed([f"{row.mean_persistence:.2f} in the {row.model}" for row in own.itertuples()])
+    others = listed([f"{row.mean_persistence:.2f} in the {row.model}" for row in own.itertuples()])
     return others and f"That average is {mean:.2f} for size {size}, against {others} data."
 
 
@@ -73,7 +75,7 @@ def _predictors(correlations: pd.DataFrame, importances: pd.DataFrame) -> str:
     used = importances.query("problem == 'hoi' and split == 'random'")
     if len(used):
         top = used.groupby("feature")["importance"].mean().nlargest(3).index
-        sentence += f" The forests rely most on {_listed(list(top))}."
+        sentence += f" The forests rely most on {listed(list(top))}."
     return sentence
 
 
@@ -116,12 +118,8 @@ def flattery(scores: pd.DataFrame) -> str:
 
 def _sizes(sizes: Iterable[int]) -> str:
     spelled = list(map(str, sizes))
-    return f"size{'s' * (len(spelled) > 1)} {_listed(spelled)}"
+    return f"size{'s' * (len(spelled) > 1)} {listed(spelled)}"
 
 
 def _range(values: pd.Series, style: str) -> str:
     return " to ".join(dict.fromkeys(format(end, style) for end in (values.min(), values.max())))
-
-
-def _listed(items: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
