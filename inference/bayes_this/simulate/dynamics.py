@@ -8,12 +8,11 @@ from numpy.typing import ArrayLike
 
 from bayes_this.arrays import Array, Seed, as_floats
 from bayes_this.errors import InputError
-from bayes_this.jit import kernel
+from bayes_this.simulate.equations import KURAMOTO, System, field
 from bayes_this.simulate.hypergraphs import Hypergraph
+from bayes_this.simulate.integrator import integrate
 
 Model = Literal["kuramoto", "lotka-volterra", "sis"]
-KURAMOTO, LOTKA_VOLTERRA, SIS = range(3)
-LAG = np.pi / 4
 
 
 @dataclass(frozen=True)
@@ -45,7 +44,7 @@ class Dynamics:
         points = self._points(states)
         columns = np.ascontiguousarray(points.reshape(-1, self.hypergraph.nodes).T)
         slopes = np.empty_like(columns)
-        _field(*self._system(), columns, slopes)
+        field(self._system(), columns, slopes)
         exact = slopes.T.reshape(points.shape)
         return (
             exact + np.random.default_rng(seed).normal(0, noise_sd, exact.shape)
@@ -73,21 +72,15 @@ class Dynamics:
         points, rng = self._points(starts), np.random.default_rng(seed)
         if dt <= 0 or min(samples, substeps) < 1:
             raise InputError("dt, samples and substeps must be positive.")
-        state = points.reshape(-1, self.hypergraph.nodes).T.copy()
-        paths, step = np.empty((samples, *state.shape)), dt / substeps
-        paths[0], work = state, np.empty((3, *state.shape))
-        batch = max(1, 2**20 // (state.size * substeps))
-        for first in range(1, samples, batch):
-            out = paths[first : first + batch]
-            shape = (len(out), substeps, *state.shape)
-            kicks = (
-                rng.normal(0, process_noise * step**0.5, shape)
-                if process_noise
-                else np.zeros(shape)
-            )
-            _integrate(*self._system(), state, step, kicks, work, out)
-        if not np.isfinite(paths).all():
-            raise InputError("The trajectories diverge. Use more substeps, or weaker noise.")
+        paths = integrate(
+            self._system(),
+            points.reshape(-1, self.hypergraph.nodes),
+            dt,
+            samples,
+            substeps=substeps,
+            process_noise=process_noise,
+            rng=rng,
+        )
         if observation_noise:
             paths += rng.normal(0, observation_noise, paths.shape)
         return np.moveaxis(paths, 2, 0).reshape(*points.shape[:-1], samples, -1).copy()
@@ -100,70 +93,13 @@ class Dynamics:
             )
         return points
 
-    def _system(self) -> tuple[int, float, Array, Array, Array]:
+    def _system(self) -> System:
         graph, kind = self.hypergraph, get_args(Model).index(self.model)
         damping = float(kind != KURAMOTO if self.damping is None else self.damping)
-        return kind, damping, graph.targets, graph.sources, graph.weights
+        rates = np.full(graph.nodes, damping)
+        return System(kind, rates, graph.targets, graph.sources, graph.weights)
 
 
 def box_points(samples: int, nodes: int, seed: Seed = None, *, side: float = 1.0) -> Array:
     """(samples, nodes), uniform in a cube about the origin."""
     return np.random.default_rng(seed).uniform(-side / 2, side / 2, (samples, nodes))
-
-
-@kernel
-def _field(
-    kind: int, damping: float, targets: Array, sources: Array, weights: Array, x: Array, out: Array
-) -> None:
-    """x, out: (nodes, points)."""
-    for node in range(len(x)):
-        for point in range(x.shape[1]):
-            own = x[node, point]
-            out[node, point] = damping * own * (1 - own if kind == LOTKA_VOLTERRA else -1.0)
-    for item in range(len(targets)):
-        node, weight = targets[item], weights[item]
-        for point in range(x.shape[1]):
-            own, phase, product, orderings, place = x[node, point], LAG, 1.0, 1.0, 0
-            while sources[item, place] >= 0:
-                value = x[sources[item, place], point]
-                place += 1
-                phase, product, orderings = phase + value - own, product * value, orderings * place
-            if kind == KURAMOTO:
-                out[node, point] += weight * orderings * (np.sin(phase) - np.sin(LAG))
-            elif kind == LOTKA_VOLTERRA:
-                out[node, point] += weight * own * (1 - product)
-            else:
-                out[node, point] += weight * (1 - own) * product
-
-
-@kernel
-def _integrate(
-    kind: int,
-    damping: float,
-    targets: Array,
-    sources: Array,
-    weights: Array,
-    state: Array,
-    step: float,
-    kicks: Array,
-    work: Array,
-    out: Array,
-) -> None:
-    probe, slope, total = work[0], work[1], work[2]
-    for sample in range(len(out)):
-        for substep in range(kicks.shape[1]):
-            for stage in range(4):
-                _field(kind, damping, targets, sources, weights, probe if stage else state, slope)
-                share, reach = (2.0 if 0 < stage < 3 else 1.0), (step if stage == 2 else step / 2)
-                for node in range(len(state)):
-                    for run in range(state.shape[1]):
-                        so_far = total[node, run] if stage else 0.0
-                        total[node, run] = so_far + share * slope[node, run]
-                        probe[node, run] = state[node, run] + reach * slope[node, run]
-            for node in range(len(state)):
-                for run in range(state.shape[1]):
-                    own = state[node, run]
-                    size = 1.0 if kind == KURAMOTO else own * (1 - own if kind == SIS else 1.0)
-                    own += step / 6 * total[node, run] + size * kicks[sample, substep, node, run]
-                    state[node, run] = own
-                    out[sample, node, run] = state[node, run]
