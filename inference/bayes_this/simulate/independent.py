@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from bayes_this.arrays import Array, Seed
 from bayes_this.errors import InputError
-from bayes_this.simulate.roaming import record
+from bayes_this.simulate.roaming import record, wrapped
 
 CHANNELS, SAMPLES = 10, 2000
 
@@ -64,7 +64,7 @@ def _uneven_phases(rng: Generator) -> Array:
     even = rng.uniform(0, 2 * np.pi, channels) + steps.cumsum(axis=0)
     first, second = rng.uniform(0.2, 0.5, channels), rng.uniform(0, 0.2, channels)
     uneven = even + first * np.sin(even) + second * np.sin(2 * even + rng.normal(size=channels))
-    return np.angle(np.exp(1j * (uneven + rng.normal(0, 0.002, even.shape))))
+    return wrapped(uneven + rng.normal(0, 0.002, even.shape))
 
 
 def _limit_cycles(rng: Generator) -> Array:
@@ -81,7 +81,8 @@ def _drifts(rng: Generator) -> Array:
     """A straight, a curved and a settling trend in each channel, a few times its noise."""
     time = np.linspace(-1, 1, SAMPLES)
     trends = np.column_stack([time, time**2, np.exp(-3 * (time + 1))])
-    return _red_noise(rng) + trends @ rng.normal(0, 3, (3, CHANNELS))
+    drift: Array = trends @ rng.normal(0, 3, (3, CHANNELS))
+    return _red_noise(rng) + drift
 
 
 def _subjects(rng: Generator) -> Array:

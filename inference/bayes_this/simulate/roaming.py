@@ -122,6 +122,11 @@ def record(
     return Simulation(kind, truth, rates, states if recipe.run_time < np.inf else states[0], dt)
 
 
+def wrapped(angles: Array) -> Array:
+    """In [-π, π)."""
+    return (angles + np.pi) % (2 * np.pi) - np.pi
+
+
 def _without_zeros(graph: Hypergraph) -> Hypergraph:
     acting = graph.weights != 0
     return Hypergraph(
@@ -133,7 +138,7 @@ def _observed(kind: str, paths: Array, errors: Array) -> Array:
     """What an instrument shows of paths (runs, samples, channels)."""
     states: Array = paths * np.exp(errors) if kind == "species" else paths + errors
     if kind == "oscillators":
-        return (states + np.pi) % (2 * np.pi) - np.pi
+        return wrapped(states)
     if kind == "rossler":  # each node's x, y and z side by side
         return np.stack(np.split(states, 3, axis=2), axis=3).reshape(states.shape)
     return states
