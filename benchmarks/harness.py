@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -72,3 +72,12 @@ def print_row(*cells: object, header: bool = False) -> None:
     print("| " + " | ".join(map(str, cells)) + " |", flush=True)
     if header:
         print("|---" * len(cells) + "|")
+
+
+def chosen(*groups: Iterable[str]) -> list[list[str]]:
+    """From each group, the names that start with a word of the command line; all if none does."""
+    words, lists = tuple(sys.argv[1:]), [list(group) for group in groups]
+    for word in words:
+        if not any(name.startswith(word) for names in lists for name in names):
+            sys.exit(f"{word!r} is none of: {'; '.join(', '.join(names) for names in lists)}.")
+    return [[name for name in names if name.startswith(words)] or names for names in lists]
