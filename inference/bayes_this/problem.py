@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayes_this.channels import Channels, centered, sort_channels
+from bayes_this.channels import Channels, centered, complete_rows
 from bayes_this.default.rule import DefaultRule
+from bayes_this.dirt import clean
+from bayes_this.dirt.notes import listed
 from bayes_this.paper import PaperRule
 from bayes_this.recordings import read_recordings
 from bayes_this.regression import noise_levels
@@ -35,7 +37,7 @@ def infer(
     times: each sample's time, a list of those, or the name of the frames' time column.
     settings: the fields of `Settings`.
 
-    Without derivatives, NaN marks a gap.
+    Without derivatives, NaN marks a gap. `Result.notes` names the samples that were set aside.
     """
     problem = prepare(states, derivatives, dt=dt, times=times, **settings)
     return combine(problem, fit_nodes(problem, range(problem.nodes)))
@@ -50,6 +52,7 @@ class Problem:
     samples: int
     rows_lost: int
     rules: tuple[Any, ...]  # the method's; then the default rule, if it must supply the check
+    notes: list[str]  # on the samples that were set aside
 
     @property
     def nodes(self) -> int:
@@ -74,8 +77,10 @@ def prepare(
     """Check the arguments of `infer`, and compute what the nodes share."""
     options = Settings(**settings)
     shortest = 2 if options.method == "fdr" else options.difference_order + 1
-    recordings = read_recordings(states, derivatives, dt, times, shortest=shortest)
-    channels = sort_channels(recordings)
+    recordings = read_recordings(states, derivatives, dt, times)
+    if options.noise_covariance is None:  # which describes the rows as they were given
+        recordings = clean(recordings, phases=options.phases)
+    recordings, channels = complete_rows(recordings, shortest)
     noise = noise_levels(options.noise_sd, len(channels.names))[channels.live]
     recordings = centered(recordings, options, channels)
     rules: list[Any] = []
@@ -83,7 +88,8 @@ def prepare(
         rules.append(PaperRule.prepare(recordings, options, noise))
     if not rules or not rules[0].can_check:
         rules.append(DefaultRule.prepare(recordings, options, noise))
-    return Problem(options, channels, len(recordings.states), recordings.rows_lost, tuple(rules))
+    samples, lost = len(recordings.states), recordings.rows_lost
+    return Problem(options, channels, samples, lost, tuple(rules), recordings.notes)
 
 
 @one_thread()
@@ -135,6 +141,11 @@ def _notes(problem: Problem, unconverged: list[Any]) -> list[str]:
         notes.append(f"Channel {copy} copies channel {original}, and was left out.")
     for name in channels.clocks:
         notes.append(f"Channel {name} rises evenly. If it is the time, give it as such instead.")
+    notes += problem.notes
+    if channels.scarce:
+        names = listed([str(name) for name in channels.scarce])
+        which = f"Channels {names} were" if channels.scarce[1:] else f"Channel {names} was"
+        notes.append(f"{which} left out, for too few usable samples in a row.")
     if problem.rows_lost:
         notes.append(f"Rows lost to gaps: {problem.rows_lost:,}.")
     if unconverged:

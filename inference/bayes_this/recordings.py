@@ -1,7 +1,8 @@
 """Users' arrays and frames, checked and brought into one form."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,14 +17,22 @@ LONGEST_STEP = 8  # times the median step; a longer one is a gap
 
 @dataclass(frozen=True)
 class Recordings:
-    """Complete samples, in gapless stretches laid end to end."""
+    """Samples in stretches laid end to end. No step leads from one stretch to the next."""
 
     names: list[Hashable]
-    states: Array  # (samples, channels)
-    derivatives: Array | None  # the same shape
+    states: Array  # (samples, channels), NaN where a sample is missing
+    derivatives: Array | None  # the same shape, and never NaN
     times: Array | None  # (samples,), where derivatives are not given
     bounds: Array  # (stretches + 1,) the first sample of each, and the end
-    rows_lost: int
+    rows_lost: int  # to gaps; rows that were set aside as dirt are counted in the notes
+    origins: Array  # (stretches,) equal within one recording, unless a shared jump lies between
+    notes: list[str] = field(default_factory=list)  # what was set aside
+
+    def opens(self) -> Array:
+        """(samples,) whether each sample is the first of its stretch."""
+        opens = np.zeros(len(self.states), bool)
+        opens[self.bounds[:-1]] = True
+        return opens
 
     def stretches(self) -> list[slice]:
         return list(map(slice, self.bounds[:-1].tolist(), self.bounds[1:].tolist()))
@@ -38,6 +47,44 @@ class Recordings:
             derivatives=None if self.derivatives is None else self.derivatives[:, channels],
         )
 
+    def keep(self, rows: Array, *, bridged: Array | None = None) -> "Recordings":
+        """Only the rows of a mask. The others cut their stretch, unless they are `bridged`."""
+        if rows.all():
+            return self
+        cuts = ~rows if bridged is None else ~rows & ~bridged
+        starts = np.flatnonzero(np.diff((self.opens() | cuts).cumsum()[rows], prepend=0))
+        origins = self.origins.repeat(np.diff(self.bounds))[rows][starts]
+        return replace(
+            self,
+            states=self.states[rows],
+            derivatives=None if self.derivatives is None else self.derivatives[rows],
+            times=None if self.times is None else self.times[rows],
+            bounds=np.append(starts, rows.sum()),
+            origins=np.unique(origins, return_inverse=True)[1],
+        )
+
+    def in_runs(self, present: Array, shortest: int) -> Array:
+        """(samples,) those of a mask that are among `shortest` in a row, in one stretch."""
+        if self.times is None:  # a row with its own derivatives needs no neighbour
+            return present
+        starts = np.flatnonzero(self.opens() | ~present | ~np.roll(present, 1))
+        lengths = np.diff(starts, append=len(present))
+        return np.asarray(present & (lengths >= shortest).repeat(lengths))
+
+    def complete(self, shortest: int) -> "Recordings":
+        """Only rows with every channel, in gapless stretches of at least `shortest` samples."""
+        missing = np.isnan(self.states)
+        empty = missing.all(axis=0)  # a dead channel, which should not cost the others their rows
+        missing[:, empty] = False
+        kept = self.in_runs(~missing.any(axis=1), shortest)
+        if not kept.any():
+            worst = self.names[int(missing.sum(axis=0).argmax())]
+            remedy = f" Channel {worst!r} misses the most: drop it." if missing.any() else ""
+            raise InputError(f"No recording has {shortest} complete samples in a row.{remedy}")
+        states = np.where(empty, 0.0, self.states) if empty.any() else self.states
+        lost = self.rows_lost + int((~kept).sum())
+        return replace(self, states=states, rows_lost=lost).keep(kept)
+
 
 class Slopes(NamedTuple):
     states: Array  # (samples, channels), without the lost rows
@@ -50,7 +97,7 @@ def differentiate(
     states: Any, *, dt: float | None = None, times: Any = None, order: int = 2
 ) -> Slopes:
     """Finite differences of one recording or a list of them, never across a seam or a gap."""
-    return slopes(read_recordings(states, None, dt, times, shortest=order + 1), order)
+    return slopes(read_recordings(states, None, dt, times).complete(order + 1), order)
 
 
 def slopes(recordings: Recordings, order: int) -> Slopes:
@@ -61,10 +108,8 @@ def slopes(recordings: Recordings, order: int) -> Slopes:
     return Slopes(states, derivatives, gain, recordings.rows_lost)
 
 
-def read_recordings(
-    states: Any, derivatives: Any, dt: float | None, times: Any, *, shortest: int = 2
-) -> Recordings:
-    """See `infer` for the arguments. Stretches of fewer than `shortest` samples are lost."""
+def read_recordings(states: Any, derivatives: Any, dt: float | None, times: Any) -> Recordings:
+    """Every row as given, cut at seams and at gaps in time. See `infer` for the arguments."""
     several = _is_several(states)
     tables = list(states) if several else [states]
     if isinstance(times, str):
@@ -88,7 +133,8 @@ def read_recordings(
                     "Give both one row for each sample and one column for each channel."
                 )
         rates = as_matrix(np.concatenate(measured), "derivatives")
-        return Recordings(names, as_matrix(joined, "states"), rates, None, bounds, 0)
+        origins = np.arange(len(values))
+        return Recordings(names, as_matrix(joined, "states"), rates, None, bounds, 0, origins)
 
     if (dt is None) == (times is None):
         raise InputError("Give the derivatives, or else exactly one of the step dt and the times.")
@@ -106,7 +152,9 @@ def read_recordings(
             for own, table in zip(clocks, values, strict=True)
         ]
     )
-    return _without_gaps(Recordings(names, joined, None, clock, bounds, 0), clock, shortest)
+    starts = _stretch_starts(clock, bounds)
+    origins = np.searchsorted(bounds, starts, side="right") - 1
+    return Recordings(names, joined, None, clock, np.append(starts, len(clock)), 0, origins)
 
 
 def _is_several(states: Any) -> bool:
@@ -190,25 +238,12 @@ def _clock(times: Any, samples: int) -> Array:
     ]
 
 
-def _without_gaps(recordings: Recordings, times: Array, shortest: int) -> Recordings:
-    missing = np.isnan(recordings.states)
-    empty = missing.all(axis=0)
-    recordings.states[:, empty] = 0  # a dead channel, which should not cost the others their rows
-    complete = ~(missing & ~empty).any(axis=1)
+def _stretch_starts(times: Array, bounds: Array) -> Array:
+    """The first row of each recording, and each row that follows a gap in time."""
     steps = np.diff(times, prepend=times[0])
-    opens = ~complete | ~np.roll(complete, 1)
-    opens[recordings.bounds[:-1]] = True
-    for stretch in recordings.stretches():
-        if len(steps[stretch]) > 1:
-            opens[stretch] |= steps[stretch] > LONGEST_STEP * np.median(steps[stretch][1:])
-    lengths = np.diff(np.flatnonzero(opens), append=len(times))
-    kept = complete & (lengths >= shortest).repeat(lengths)
-    if not kept.any():
-        worst = recordings.names[int((missing & ~empty).sum(axis=0).argmax())]
-        remedy = "" if complete.all() else f" Channel {worst!r} misses the most: drop it."
-        raise InputError(f"No recording has {shortest} complete samples in a row.{remedy}")
-    if kept.all():
-        return replace(recordings, bounds=np.append(np.flatnonzero(opens), len(times)))
-    bounds = np.append(np.flatnonzero(opens[kept]), kept.sum())
-    lost = int((~kept).sum())
-    return Recordings(recordings.names, recordings.states[kept], None, times[kept], bounds, lost)
+    opens = np.zeros(len(times), bool)
+    for start, stop in pairwise(bounds):
+        if len(own := steps[start + 1 : stop]):
+            opens[start + 1 : stop] = own > LONGEST_STEP * np.median(own)
+    opens[bounds[:-1]] = True
+    return np.flatnonzero(opens)

@@ -64,11 +64,11 @@ def test_gaps_split_a_recording_and_are_counted(clean):
     slopes = differentiate(column(0, 1, 2, np.nan, 4, 5, 6), dt=1)
     assert np.allclose(slopes.derivatives, np.ones((6, 1)))
     assert slopes.rows_lost == 1
-    joined = np.concatenate([np.vstack([run, [0, 0, np.nan, 0, 0, 0]]) for run in RUNS])
+    joined = np.concatenate([np.vstack([run, np.full(6, np.nan)]) for run in RUNS])
     for states in (joined, np.ma.masked_equal(np.nan_to_num(joined, nan=-99), -99)):
         result = infer(states, dt=0.01)
         assert (found(result), result.rows_lost) == (found(clean), 30)
-    assert np.isnan(joined).sum() == 30
+    assert np.isnan(joined).sum() == 180
 
 
 def test_uneven_times():
