@@ -8,12 +8,16 @@ from scipy.integrate import solve_ivp
 
 from bayes_this import InputError
 from bayes_this.simulate import (
+    INDEPENDENT,
+    SYSTEMS,
     Dynamics,
     Hypergraph,
     box_points,
     flag_complex,
+    independent_channels,
     phase_surrogate,
     random_hypergraph,
+    record,
 )
 
 MODELS = ["kuramoto", "lotka-volterra", "sis"]
@@ -97,3 +101,84 @@ def test_surrogates_keep_the_cross_spectra(samples):
     before, after = np.fft.fft(states, axis=0), np.fft.fft(surrogate, axis=0)
     assert np.allclose(before[:, :1] * before.conj(), after[:, :1] * after.conj())
     assert not np.allclose(states, surrogate)
+
+
+def written_out(made, state):
+    """The equations in `record`'s docstring, in plain NumPy."""
+    r, x = made.rates, state[::3] if made.kind == "rossler" else state
+    if made.kind == "lorenz96":
+        return (np.roll(x, -1) - np.roll(x, 2)) * np.roll(x, 1) - x + 8
+    f = r * x * (1 - x)
+    out = {"oscillators": r + 0, "genes": 0.4 - r * x, "rossler": 0 * x}.get(made.kind, f + 0)
+    for (i, sources), w in zip(made.truth.items(), made.truth.weights, strict=True):
+        s = x[list(sources)]
+        match made.kind:
+            case "oscillators":
+                out[i] += w * np.sin((s - x[i]).sum() + np.pi / 4)
+            case "genes":
+                gate = (s**4 / (1 + s**4)).prod()
+                out[i] += abs(w) * (gate if w > 0 else 1 - gate)
+            case "species":
+                out[i] += w * x[i] * (s / (0.5 + s)).prod()
+            case "rossler":
+                out[i] += w * (s[0] - x[i] if len(s) == 1 else s[1] ** 2 * s[0])
+            case "logistic-maps":
+                out[i] += w * (f[list(sources)].prod() - f[i])
+    if made.kind != "rossler":
+        return out
+    y, z = state[1::3], state[2::3]
+    return np.ravel([out - r * (y + z), r * (x + 0.2 * y), r * (0.2 + z * (x - 5.7))], "F")
+
+
+@pytest.mark.parametrize("kind", SYSTEMS)
+def test_roaming_systems_follow_their_equations(kind):
+    made = record(kind, 0, samples=40, noise=0, process_noise=0)
+    path = made.states.reshape(40, -1)
+    if kind == "logistic-maps":
+        assert np.allclose(path[1:], [written_out(made, state) for state in path[:-1]])
+        return
+    times = np.arange(40) * made.dt
+    exact = solve_ivp(
+        lambda _, x: written_out(made, x), times[[0, -1]], path[0], t_eval=times, rtol=1e-9
+    )
+    path = np.unwrap(path, axis=0) if kind == "oscillators" else path
+    assert np.allclose(path, exact.y.T, atol=1e-3)
+
+
+@pytest.mark.parametrize("kind", SYSTEMS)
+def test_roaming_systems_neither_diverge_nor_synchronize(kind):
+    for seed in range(5):
+        made = record(kind, seed)
+        states = made.states.reshape(-1, made.states.shape[-1])
+        signals = {"oscillators": np.exp(1j * states), "rossler": states[:, ::3]}.get(kind, states)
+        assert np.abs(states).max() < 100
+        assert np.abs(np.triu(np.corrcoef(signals.T), 1)).max() < 0.8
+    assert np.array_equal(made.states, record(kind, seed).states)
+
+
+@pytest.mark.parametrize("kind", SYSTEMS)
+def test_an_order_that_is_switched_off_leaves_the_truth(kind):
+    full, pairs, none = (
+        record(kind, 0, samples=20, **off) for off in ({}, {"triads": 0}, {"pairs": 0, "triads": 0})
+    )
+    assert pairs.truth.items() == [item for item in full.truth.items() if len(item[1]) == 1]
+    assert groups(full.truth, 3) and not none.truth.items()
+
+
+def test_absent_species_stay_exactly_absent():
+    states = record("species", 0).states
+    absent = states[:, 0] == 0
+    assert 0.05 < absent.mean() < 0.25
+    assert ((states == 0) == absent[:, None]).all() and states.min() == 0
+
+
+def test_rossler_nodes_name_their_channels():
+    arguments = record("rossler", 0, samples=20).arguments
+    assert arguments["nodes"][1] == ["x1", "y1", "z1"] == list(arguments["states"].columns[3:6])
+
+
+@pytest.mark.parametrize("kind", INDEPENDENT)
+def test_independent_channels_depend_only_on_the_seed(kind):
+    first, again, other = (independent_channels(kind, seed)["states"] for seed in (0, 0, 1))
+    assert np.isfinite(first).all()
+    assert np.array_equal(first, again) and not np.allclose(first, other)
