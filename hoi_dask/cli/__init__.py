@@ -12,7 +12,7 @@ from cyclopts import CycloptsError
 from bayes_this import InputError
 
 # Importing a module registers its commands.
-from hoi_dask.cli import demo, events, forecast, series  # noqa: F401
+from hoi_dask.cli import demo, events, forecast, series, simulate  # noqa: F401
 from hoi_dask.cli.app import app
 
 MISTAKE, INTERRUPTED = 2, 130
