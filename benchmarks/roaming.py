@@ -1,0 +1,194 @@
+"""The inference on systems that range far from any one state, beside its peers.
+
+    python -m benchmarks.roaming [systems] [nulls] [public] [default] [paper] [this] [sindy] [told]
+        [DATA ...]
+
+Words choose the tables, the methods, and the data by the start of their names; by default, all.
+`paper` is the paper's rule. `this` is THIS, and `sindy` is PySINDy with polynomials or, for phases,
+sines of their differences. `told` is PySINDy with the true coupling functions. The last three get
+the threshold and library that the truth favours in each run, and their seconds include that search.
+"""
+
+import time
+from functools import partial
+
+import numpy as np
+
+import bayes_this
+from bayes_this.simulate import SYSTEMS, record
+from benchmarks import public_series
+from benchmarks.answers import as_item, items, node_names, recordings, tally
+from benchmarks.harness import chosen, print_row
+from benchmarks.reliability import PAPER, points
+from benchmarks.sindy_peer import (
+    Terms,
+    phase_differences,
+    polynomial_libraries,
+    polynomials,
+    sindy,
+)
+
+RUNS, PEER_RUNS, NULL_RUNS = 10, 3, 20
+THIS_THRESHOLDS = np.geomspace(1e-3, 300, 23)
+# A step that gives about 200 samples a cycle, and so 20 to 30 cycles in OVERSAMPLED samples.
+FINE_STEPS, OVERSAMPLED = {"oscillators": 0.016, "rossler": 0.03, "lorenz96": 0.008}, 5000
+
+
+def _system(kind, seed, **options):
+    made = record(kind, seed, **options)
+    return set(made.truth.items()), made.arguments
+
+
+def _box(side, seed):
+    truth, data = points(np.random.default_rng(seed), samples=2000, side=side)
+    return set(truth.items()), data | {"phases": True}
+
+
+CASES = {kind: partial(_system, kind) for kind in SYSTEMS}
+CASES |= {f"box of side {side}": partial(_box, side) for side in (3, 4, 5, 6)}
+PUBLIC = {
+    "malizia, species": public_series.malizia_species,
+    "malizia, rossler": public_series.malizia_rossler,
+    "eeg, 64 channels": lambda: (None, public_series.eeg()),
+    "eeg, 7 zones": lambda: (None, public_series.eeg() | {"nodes": public_series.eeg_zones()}),
+    "gut": lambda: (None, public_series.gut()),
+}
+
+
+# Each method returns the lists of hyperedges among which the truth may choose.
+
+
+def default(name, data):
+    return [items(bayes_this.infer(**data).edges)]
+
+
+def paper(name, data, **rule):
+    """The paper's methods know only channels, so their hyperedges are mapped to nodes."""
+    node = dict(zip(recordings(data)[0], node_names(data), strict=True))
+    plain = {key: value for key, value in data.items() if key not in ("nodes", "abundances")}
+    found = items(bayes_this.infer(**plain, **PAPER | rule).edges)
+    return [{as_item(node[target], map(node.get, sources)) for target, sources in found}]
+
+
+def this(name, data):
+    return [paper(name, data, method="stls", threshold=value)[0] for value in THIS_THRESHOLDS]
+
+
+def generic_sindy(name, data):
+    if data.get("phases"):
+        return _sindy(name, data, {"sines": phase_differences})
+    return _sindy(name, data, polynomial_libraries(data, (2, 3, 4)))
+
+
+def told_sindy(name, data):
+    library = {
+        "genes": partial(_products, lambda x: x**4 / (1 + x**4)),
+        "species": partial(_products, lambda x: x / (0.5 + x)),
+        "logistic-maps": partial(_products, lambda x: x * (1 - x)),
+        "lorenz96": partial(polynomials, degree=2),
+        "rossler": _rossler_terms,
+    }.get(name, phase_differences)
+    return _sindy(name, data, {"told": library})
+
+
+def _sindy(name, data, libraries):
+    scheme = "given" if "derivatives" in data else "map" if "maps" in name else "trapezoid"
+    return [answer.listed for answer in sindy(data, libraries, [scheme])]
+
+
+def _with_states(states, terms):
+    alone = [[channel] for channel in range(states.shape[1])]
+    return terms._replace(values=np.hstack([states, terms.values]), members=alone + terms.members)
+
+
+def _products(signal, states):
+    return [_with_states(states, polynomials(signal(states), 2)[0])]
+
+
+def _rossler_terms(states):
+    """Only the equations of the x are coupled, and only by the other x."""
+    xs = list(range(0, states.shape[1], 3))
+    members = [[j, k] for j in xs for k in xs if j != k]
+    values = np.column_stack([states[:, j] ** 2 * states[:, k] for j, k in members])
+    return [_with_states(states, Terms(values, members, xs))]
+
+
+METHODS = {
+    "default": default,
+    "paper": paper,
+    "this": this,
+    "sindy": generic_sindy,
+    "told": told_sindy,
+}
+
+
+def systems(methods, names):
+    print_row("Triads: F1 / FDR (seconds a run)", *methods, header=True)
+    for name in filter(CASES.__contains__, names):
+        print_row(name, *(_scores(name, method) for method in methods))
+
+
+def _scores(name, method):
+    rows = []
+    for seed in range(1000, 1000 + (RUNS if method in ("default", "paper") else PEER_RUNS)):
+        truth, data = CASES[name](seed)
+        started = time.perf_counter()
+        lists = METHODS[method](name, data)
+        seconds = time.perf_counter() - started
+        best = max((tally(listed, truth, 3) for listed in lists), key=lambda counts: counts.f1)
+        rows.append((best.f1, best.fdr, seconds))
+    f1, fdr, seconds = np.transpose(rows)
+    return f"{f1.mean():.2f} / {fdr.mean():.2f} ({np.median(seconds):.1f})"
+
+
+def nulls(methods, names):
+    """Only for the methods that need no truth to choose their list."""
+    methods = [method for method in methods if method in ("default", "paper")]
+    print_row("No triads: runs that list one", "Couplings", *methods, header=True)
+    for kind in filter(SYSTEMS.__contains__, names):
+        samplings = {kind: {}}
+        if kind in FINE_STEPS:
+            samplings[f"{kind}, oversampled"] = {"dt": FINE_STEPS[kind], "samples": OVERSAMPLED}
+        couplings = {"none": 0} if kind == "lorenz96" else {"none": 0, "pairs only": 1}
+        for name, sampling in samplings.items():
+            for label, pairs in couplings.items():
+                draw = partial(_system, kind, pairs=pairs, triads=0, **sampling)
+                print_row(name, label, *(_false_alarms(kind, draw, method) for method in methods))
+
+
+def _false_alarms(kind, draw, method):
+    lists = [METHODS[method](kind, draw(1000 + run)[1])[0] for run in range(NULL_RUNS)]
+    return f"{np.mean([tally(listed, set(), 3).listed > 0 for listed in lists]):.0%}"
+
+
+def public(methods, names):
+    """Counts are true / listed / real, or only those listed where there is no truth."""
+    print_row("Data", "Method", "Pairs", "Triads", "Seconds", header=True)
+    for name in filter(PUBLIC.__contains__, names):
+        truth, data = PUBLIC[name]()
+        for method in filter(_affordable(truth, data).__contains__, methods):
+            started = time.perf_counter()
+            lists = METHODS[method](name, data)
+            seconds = time.perf_counter() - started
+            best = max(lists, key=lambda listed: [tally(listed, truth or (), o).f1 for o in (3, 2)])
+            counts = [tally(best, truth or (), order) for order in (2, 3)]
+            print_row(name, method, *(c if truth else c.listed for c in counts), f"{seconds:.1f}")
+
+
+def _affordable(truth, data):
+    """The peers fit every term at once, which takes too long for many channels."""
+    if len(recordings(data)[0]) > 30:
+        return ["default"]
+    return ["default", "paper", "this", "sindy"] if truth else ["default", "paper"]
+
+
+def main():
+    tables = {"systems": systems, "nulls": nulls, "public": public}
+    wanted, methods, names = chosen(tables, METHODS, [*CASES, *PUBLIC])
+    for table in wanted:
+        tables[table](methods, names)
+        print()
+
+
+if __name__ == "__main__":
+    main()
