@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from bayes_this.differences import whiten as whiten
     from bayes_this.errors import InputError as InputError
     from bayes_this.library import Library as Library
+    from bayes_this.model import Model as Model
     from bayes_this.problem import Problem as Problem
     from bayes_this.problem import combine as combine
     from bayes_this.problem import fit_nodes as fit_nodes
@@ -29,15 +30,18 @@ if TYPE_CHECKING:
     from bayes_this.scores import score_kept as score_kept
     from bayes_this.scores import score_ranking as score_ranking
     from bayes_this.settings import Settings as Settings
+    from bayes_this.subjects import Subjects as Subjects
 
 _HOMES = {
     "Check": "checks",
     "InputError": "errors",
     "Library": "library",
+    "Model": "model",
     "Posterior": "regression",
     "Problem": "problem",
     "Result": "result",
     "Settings": "settings",
+    "Subjects": "subjects",
     "Verdict": "result",
     "ard": "regression",
     "combine": "problem",

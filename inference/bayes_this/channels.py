@@ -118,17 +118,19 @@ def _mean(states: Array, real: Array) -> Array:
     return np.asarray(states.sum(axis=0, where=real) / np.maximum(real.sum(axis=0), 1))
 
 
-def centered(recordings: Recordings, settings: Settings, channels: Channels) -> Recordings:
-    """The live channels, as deviations from the point of expansion."""
+def live_part(
+    recordings: Recordings, settings: Settings, channels: Channels
+) -> tuple[Recordings, Settings]:
+    """The live channels, with phases unwrapped, and the settings with a center for each of them."""
     recordings, center = recordings.only(channels.live), None
     if settings.center is not None:
         center = as_floats(settings.center, "center's coordinates").ravel()
         if len(center) not in (1, len(channels.names)) or not np.isfinite(center).all():
             raise InputError(f"The center must be one finite number, or {len(channels.names)}.")
         center = np.broadcast_to(center, len(channels.names))[channels.live]
-    states = _unwrapped(recordings, center) if settings.phases else recordings.states
-    center = _mean(states, ~np.isnan(states)) if center is None else center
-    return replace(recordings, states=states - center)
+    if settings.phases:
+        recordings = replace(recordings, states=_unwrapped(recordings, center))
+    return recordings, replace(settings, center=center)
 
 
 def wrap(angles: Array) -> Array:

@@ -126,6 +126,16 @@ def among(terms: Array, others: Array) -> Array:
     return np.asarray(known[np.searchsorted(known[:-1], wanted)] == wanted)
 
 
+def within(targets: Array, terms: Array, listed: Array) -> Array:
+    """Which effects, sources → target, are part of a larger one among the `listed`, a mask."""
+    larger, places = terms[listed], np.arange(WIDTH)
+    masks = [mask for place in range(WIDTH - 1) for mask in (places == place, places != place)]
+    parts = as_terms(np.concatenate([np.where(mask, larger, -1) for mask in masks]))
+    smaller = degrees(parts) < np.tile(degrees(larger), len(masks))
+    parts[:, -1] = np.tile(targets[listed], len(masks))
+    return np.isin(keys(np.column_stack([terms[:, :-1], targets])), keys(parts[smaller]))
+
+
 def hyperedge_orders(terms: Array, target: int | Array) -> Array:
     """The order of the hyperedge that each term means in the equation of `target`. It is 0 for
     the constant, for powers, and for terms that hold the target itself."""

@@ -7,13 +7,18 @@ import numpy as np
 from bayes_this.arrays import Array
 from bayes_this.checks import Check, can_check, check_moments
 from bayes_this.differences import whiten
-from bayes_this.library import Library, hyperedge_orders, require_memory
+from bayes_this.library import Library, hyperedge_orders, require_memory, within
 from bayes_this.recordings import Recordings, slopes
 from bayes_this.regression import Moments, credible_width, posterior, thresholded
 from bayes_this.result import Findings, Items, NodeFit, Verdict
 from bayes_this.settings import Settings
 
 CHECK_LEVEL = 0.05
+
+
+@dataclass(frozen=True)
+class PaperFit(NodeFit):
+    items: Items
 
 
 @dataclass(frozen=True)
@@ -27,7 +32,8 @@ class PaperRule:
     def prepare(cls, recordings: Recordings, settings: Settings, noise: Array) -> "PaperRule":
         library = Library(len(recordings.names), settings.order)
         require_memory(len(recordings.states), len(library))
-        design, targets = library.evaluate(recordings.states), recordings.derivatives
+        center = recordings.states.mean(axis=0) if settings.center is None else settings.center
+        design, targets = library.evaluate(recordings.states, center), recordings.derivatives
         if targets is None:
             # The paper's diagonal approximation of the differences' noise.
             _, targets, gain, _ = slopes(recordings, settings.difference_order)
@@ -45,7 +51,7 @@ class PaperRule:
         terms = len(self.library)
         return 2e-4 + 1e-10 * terms**2 * min(terms, 3 * self.moments.freedom)
 
-    def fit(self, nodes: Array) -> list[NodeFit]:
+    def fit(self, nodes: Array) -> list[PaperFit]:
         moments = self.moments
         if self.settings.method == "credible":
             fitted = posterior(moments, nodes, self.noise)
@@ -61,14 +67,14 @@ class PaperRule:
             active = np.flatnonzero(mean[:, place])
             rows = active[hyperedge_orders(terms[active], node) > 0]
             items = Items(np.full(len(rows), node), terms[rows], mean[rows, place], sd[rows, place])
-            fits.append(NodeFit(node, items, noise[place], len(active), converged[place]))
+            fits.append(PaperFit(node, noise[place], len(active), converged[place], items))
         return fits
 
     @property
     def can_check(self) -> bool:
         return can_check(self.library, self.moments.freedom + 1)
 
-    def conclude(self, fits: list[NodeFit], check: Check | None = None) -> Findings:
+    def conclude(self, fits: list[PaperFit], check: Check | None = None) -> Findings:
         """`check` stands in where the predictive check does not apply."""
         items, settings = Items.join([fit.items for fit in fits]), self.settings
         limit = settings.magnitude
@@ -87,7 +93,18 @@ class PaperRule:
             verdict = Verdict(
                 "too_little",
                 "Too little signal: a simpler model explains the data as well, so the largest "
-                "hyperedges that this method lists are not to be believed.",
+                "hyperedges that this method lists are not to be believed. It does not limit the "
+                "share of false hyperedges; the method 'fdr' does.",
             )
-        nothing = np.zeros(len(kept), bool)
-        return Findings(fits, items, kept, nothing, nothing, check, verdict, [])
+        return Findings(
+            fits=fits,
+            items=items,
+            kept=kept,
+            withheld=np.zeros(len(kept), bool),
+            maybe_induced=within(items.targets, items.terms, kept),
+            score=np.abs(items.coefficient) / np.nan_to_num(items.sd, nan=1),
+            q=np.full(len(kept), np.nan),
+            degree=items.orders - 1,
+            check=check,
+            verdicts=dict.fromkeys(range(2, settings.order + 1), verdict),
+        )

@@ -157,6 +157,17 @@ def read_recordings(states: Any, derivatives: Any, dt: float | None, times: Any)
     return Recordings(names, joined, None, clock, np.append(starts, len(clock)), 0, origins)
 
 
+def separately(states: Any, derivatives: Any, times: Any) -> list[tuple[Any, Any, Any]]:
+    """The same arguments for each recording by itself."""
+    if not _is_several(states):
+        raise InputError("A hypergraph for each recording needs several recordings. Give a list.")
+    count = len(states)
+    clocks = [times] * count if isinstance(times, str) else _one_each(times, count, True, "times")
+    return list(
+        zip(states, _one_each(derivatives, count, True, "derivatives"), clocks, strict=True)
+    )
+
+
 def _is_several(states: Any) -> bool:
     if isinstance(states, list | tuple):
         return len(states) > 0 and np.ndim(states[0]) == 2

@@ -1,7 +1,7 @@
 """What an inference returns."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -9,15 +9,18 @@ import pandas as pd
 
 from bayes_this.arrays import Array
 from bayes_this.checks import Check
-from bayes_this.library import degrees
+from bayes_this.library import degrees, keys
+from bayes_this.model import Model
 from bayes_this.settings import Settings
 
-Code = Literal["enough", "too_little", "too_far", "synchrony", "unexplained"]
+Code = Literal[
+    "enough", "nothing_more", "too_little", "too_far", "synchrony", "shared_driver", "unexplained"
+]
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """Whether to believe the hyperedges of the highest order, and why in plain words."""
+    """What was found of one order, and what would help, in plain words."""
 
     code: Code
     text: str
@@ -28,19 +31,30 @@ class Verdict:
 
 @dataclass(frozen=True)
 class Result:
-    """edges: order, target, sources, coefficient, sd and maybe_induced, a row for each item found.
-    withheld: the same for the groups that passed the test, but which the verdict rules out.
-    candidates: the same for every hyperedge's term in the fitted models, with `kept`.
+    """edges: a row for each listed effect, sources → target: order, target, sources, coefficient,
+        sd, maybe_induced, score (higher is likelier), q (the lowest rate that lists it) and degree.
+    withheld: the same for effects that stand out from chance, but that the rate can't cover.
+    candidates: the same for every directed pair and every scored group, with `kept`.
+    verdicts: one for each order.
     nodes: by name, each fitted channel's noise_sd, terms, converged and the check's p_value.
+    explained: by name, each fitted channel's held-out R² with `own` terms, `pairs` and `groups`.
+    null: the `order` and `score` of what the fits found in `copies` with no interaction.
+    model: the fitted equations.
+
+    The paper's methods have no q, no null, no R² and no model.
     """
 
     edges: pd.DataFrame
     withheld: pd.DataFrame
     candidates: pd.DataFrame
     check: Check
-    verdict: Verdict
+    verdicts: dict[int, Verdict]
     nodes: pd.DataFrame
-    names: list[Hashable]
+    explained: pd.DataFrame
+    null: pd.DataFrame
+    copies: int
+    model: Model | None
+    names: list[Hashable]  # of the channels
     dead: list[Hashable]
     duplicates: dict[Hashable, Hashable]  # copy: original
     samples: int
@@ -48,11 +62,31 @@ class Result:
     notes: list[str]  # sentences on all that was set aside or left undecided
     settings: Settings
 
+    @property
+    def verdict(self) -> Verdict:
+        """The code of the highest order, and the text of all."""
+        text = " ".join(dict.fromkeys(own.text for own in self.verdicts.values()))
+        return Verdict(self.verdicts[self.settings.order].code, text)
+
+    @property
+    def form(self) -> str:
+        """A sentence on the equations that were fitted."""
+        if self.model is None:
+            return "Fitted as a flow, with the paper's library."
+        form = self.model.form
+        what = {"flow": "rate of change", "map": "next state"}[form.dynamics]
+        what = "rate of growth" if form.abundances else what
+        basis = "harmonics of the phases" if form.harmonics else "polynomials"
+        past = f"the last {form.lags} samples" if form.lags > 1 else "the present state"
+        lags = f"{form.lags} lag{'s' * (form.lags > 1)}"
+        return f"Fitted as a {form.dynamics} with {lags}: the {what} from {past}, in {basis}."
+
     def __repr__(self) -> str:
         counts = self.edges["order"].value_counts().sort_index()
         found = ", ".join(f"{count} of order {order}" for order, count in counts.items())
         head = f"{len(self.names)} channels, {self.samples:,} samples; found: {found or 'nothing'}."
-        return "\n".join([head, self.verdict.text, *self.notes])
+        texts = dict.fromkeys(own.text for own in self.verdicts.values())
+        return "\n".join([head, self.form, *texts, *self.notes])
 
 
 class Items(NamedTuple):
@@ -67,9 +101,6 @@ class Items(NamedTuple):
     def orders(self) -> Array:
         return degrees(self.terms) + 1
 
-    def take(self, which: Array) -> "Items":
-        return Items(*(field[which] for field in self))
-
     @classmethod
     def join(cls, parts: list["Items"]) -> "Items":
         return cls(*(np.concatenate(field) for field in zip(*parts, strict=True)))
@@ -77,56 +108,54 @@ class Items(NamedTuple):
 
 @dataclass(frozen=True)
 class NodeFit:
-    """One node's equation."""
+    """One channel's equation."""
 
     node: int
-    items: Items
     noise_sd: float
     size: int  # terms in the model
     converged: bool
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Findings:
-    """What a method concludes, with nodes as numbers."""
+    """What a method concludes, with nodes as numbers. Arrays have a row for each item."""
 
     fits: Sequence[NodeFit]
     items: Items
-    kept: Array  # (items,)
-    withheld: Array  # (items,)
-    resolved: Array  # (items,) known not to be a mere trace of a larger hyperedge
+    kept: Array
+    withheld: Array
+    maybe_induced: Array
+    score: Array
+    q: Array
+    degree: Array
     check: Check
-    verdict: Verdict
-    notes: list[str]
+    verdicts: dict[int, Verdict]
+    notes: list[str] = field(default_factory=list)
+    null: dict[int, Array] = field(default_factory=dict)  # the copies' scores, by order
+    explained: Array | None = None  # (fits, 3)
+    model: Model | None = None
 
 
 def candidate_frame(findings: Findings, names: list[Hashable]) -> pd.DataFrame:
     items = findings.items
-    members = [frozenset(row) - {-1} for row in items.terms.tolist()]
-    keyed = list(zip(items.targets.tolist(), members, strict=True))
-    shadows = {
-        (target, smaller)
-        for (target, group), kept in zip(keyed, findings.kept, strict=True)
-        if kept and len(group) > 1
-        for node in group
-        for smaller in (frozenset([node]), group - {node})
-    }
     # Names of mixed types have no order, and stay in the columns' order.
     rank: Any = names.__getitem__ if len(set(map(type, names))) == 1 else None
+    _, first, group = np.unique(keys(items.terms), return_index=True, return_inverse=True)
+    groups = [sorted(set(row) - {-1}, key=rank) for row in items.terms[first].tolist()]
+    spelled = pd.Series([tuple(names[node] for node in own) for own in groups], dtype=object)
     frame = pd.DataFrame(
         {
             "order": items.orders,
             "target": pd.Series(names).take(items.targets).array,
-            "sources": pd.Series(
-                [tuple(names[node] for node in sorted(group, key=rank)) for group in members],
-                dtype=object,
-            ),
+            "sources": spelled.to_numpy()[group],
             "coefficient": items.coefficient,
             "sd": items.sd,
-            "maybe_induced": np.array([key in shadows for key in keyed], bool) & ~findings.resolved,
+            "maybe_induced": findings.maybe_induced,
+            "score": findings.score,
+            "q": findings.q,
+            "degree": findings.degree,
             "kept": findings.kept,
             "withheld": findings.withheld,
         }
     )
-    ranked = np.lexsort([*items.terms.T, items.targets, items.orders])
-    return frame.take(ranked).reset_index(drop=True)
+    return frame.take(np.lexsort([group, items.targets, items.orders])).reset_index(drop=True)

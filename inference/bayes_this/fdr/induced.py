@@ -8,7 +8,7 @@ constant. So b - κ·s is a mixture: near 0 for induced pairs, and like other ed
 import numpy as np
 
 from bayes_this.arrays import Array
-from bayes_this.result import Items
+from bayes_this.fdr.scoring import Scores
 
 FEWEST_PAIRS = 3
 MARGIN = 3.0  # of log-likelihood, over every other account of the data
@@ -17,7 +17,7 @@ COUPLING_ERROR = 0.03  # how far κ·s may be off, as a share of itself
 MOST_RATIOS = 100  # values of κ to try, of each kind
 
 
-def real_pairs(items: Items, kept: Array, undirected: bool) -> tuple[Array, Array] | None:
+def real_pairs(items: Scores, kept: Array, undirected: bool) -> tuple[Array, Array] | None:
     """The places of the pairs that lie inside kept triads, and whether each is real. None if the
     data don't decide that."""
     if (items.orders[kept] > 3).any():
@@ -83,6 +83,9 @@ def _separate(
         for width in (0, 1, 4, 16):
             fit = np.log(_density(rest - level, variance + width * spread)).sum(axis=1).max()
             all_real = max(all_real, fit)
+    mixed = likelihood[share[:, 0] <= MOST_REAL]
+    if all_real > mixed.max(initial=-np.inf) + MARGIN:
+        return np.ones(len(linear), bool)
     rivals = likelihood[((chance > 0.5) != (chance[best] > 0.5)).mean(axis=1) > 0.25]
     if share[best] > MOST_REAL or likelihood[best] < rivals.max(initial=all_real) + MARGIN:
         return None

@@ -1,8 +1,8 @@
-"""Fits on a working set of terms: a sparse one, and one that allows for truncation error.
+"""A sparse fit on a working set of terms, which allows for the terms that it doesn't select.
 
-A hyperedge has a whole Taylor series on its members, of which only one term names it. If the others
-are selected one by one, those left out pass their share to false hyperedges that resemble them. So
-they all stay in as *nuisance* terms, each kind with one prior variance that the data set.
+A hyperedge has a whole series of terms, most of them small. If they are selected one by one, those
+left out pass their share to false hyperedges that resemble them. So they all stay in as *nuisance*
+terms, each kind with one prior variance that the data set.
 """
 
 from dataclasses import dataclass, replace
@@ -12,6 +12,7 @@ from scipy.linalg.lapack import dpotrf, dtrtri
 
 from bayes_this.arrays import Array
 from bayes_this.evidence import NOISE_FLOOR, Optimum, maximize
+from bayes_this.fdr.bases import Term
 from bayes_this.regression import Moments
 
 NEGLIGIBLE = 1e4  # the ridge at which a nuisance term is dropped
@@ -20,38 +21,37 @@ ITERATIONS = 5
 
 
 @dataclass(frozen=True)
-class Model:
-    terms: Array
+class Fit:
+    terms: list[Term]
     moments: Moments
     optimum: Optimum  # nuisance terms are active, and have z = 0
-
-    @property
-    def active(self) -> Array:
-        return np.asarray(self.terms[self.optimum.active])
 
     @property
     def selected(self) -> Array:
         """The places of the active terms that earned their place."""
         return np.asarray(self.optimum.active[self.optimum.z[self.optimum.active] != 0])
 
-    def equation(self) -> tuple[Array, Array]:
+    @property
+    def determined(self) -> float:
+        """How many of the active terms the data settle, as opposed to their priors."""
+        return float((1 - self.optimum.ridge * self.optimum.inverse.diagonal()).sum())
+
+    def equation(self) -> tuple[list[Term], Array]:
         """The constant and the active terms, and their coefficients."""
         moments, active = self.moments, self.optimum.active
         values = self.optimum.mean / moments.norms[active]
         constant = moments.target_offsets[0] - values @ moments.offsets[active]
-        return self.terms[np.append(0, active)], np.append(constant, values)
-
-
-def sparse_fit(terms: Array, moments: Moments, thresholds: Array) -> Model:
-    optimum = maximize(
-        moments.gram, moments.projections[0], moments.energy[0], moments.freedom, thresholds
-    )
-    return Model(terms, moments, optimum)
+        return [self.terms[place] for place in [0, *active]], np.append(constant, values)
 
 
 def nuisance_fit(
-    terms: Array, moments: Moments, thresholds: Array, kinds: Array, likely: Array, least: float
-) -> Model:
+    terms: list[Term],
+    moments: Moments,
+    thresholds: Array,
+    kinds: Array,
+    likely: Array,
+    least: float,
+) -> Fit:
     """Integrate the nuisance terms out, and select among the others.
 
     kinds: (terms,) a label for each nuisance term, and -1 for the others.
@@ -77,7 +77,7 @@ def nuisance_fit(
     root = _inverse_root(gram, active, ridge)
     mean, z[others] = root @ projections[active] @ root, optimum.z
     whole = replace(optimum, active=active, ridge=ridge, mean=mean, inverse=root.T @ root, z=z)
-    return Model(terms, moments, whole)
+    return Fit(terms, moments, whole)
 
 
 def _shared_ridges(

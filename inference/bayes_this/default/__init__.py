@@ -1,1 +1,0 @@
-"""The default rule, in stages: rows → design → each node's model → selection → verdict."""

@@ -1,0 +1,1 @@
+"""The default rule, which lists only what its false discovery rate covers."""

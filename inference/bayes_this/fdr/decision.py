@@ -1,0 +1,150 @@
+"""What to list: the scores, marked down by the null copies and by the floors, order by order."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from bayes_this.arrays import Array
+from bayes_this.fdr.blocks import as_z
+from bayes_this.fdr.doubts import Floors, above, find_floors
+from bayes_this.fdr.induced import real_pairs
+from bayes_this.fdr.null import Null
+from bayes_this.fdr.scoring import Scores
+from bayes_this.fdr.selection import Family, allowing_for, between_nodes
+from bayes_this.fdr.symptoms import Symptoms
+from bayes_this.fdr.system import System
+from bayes_this.fdr.verdict import Tally, judge
+from bayes_this.library import within
+from bayes_this.network import Network
+from bayes_this.result import Verdict
+
+LEAST_SEPARATION = 0.008  # the share of a typical likely group's column that must be its own
+
+
+class Decision(NamedTuple):
+    """Arrays have a row for each of the family's effects."""
+
+    kept: Array
+    withheld: Array  # they stand out from chance, but are not listed
+    maybe_induced: Array
+    score: Array
+    q: Array
+    verdicts: dict[int, Verdict]
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    system: System
+    family: Family  # its scores are marked down by the null copies
+    trials: Array  # (effects,) among how many groups of channels each is the best
+    floors: Floors  # in the equation of each effect
+    symptoms: Sequence[Symptoms]
+
+    @classmethod
+    def of(
+        cls,
+        parts: list[Scores],
+        symptoms: Sequence[Symptoms],
+        nulls: Mapping[int, Null],
+        system: System,
+        network: Network,
+        fitted: Array,
+    ) -> "Evidence":
+        scores = Scores.join(parts)
+        for order, null in nulls.items():
+            own = scores.orders == order
+            scores.z[own] = null.calibrated(scores.z[own])
+            scores.first_z[own] = null.calibrated(scores.first_z[own])
+        floors = find_floors(symptoms, system.steps, network.owners[fitted])
+        equations = np.searchsorted(fitted, scores.targets)
+        scores, best, trials = between_nodes(scores, network)
+        spread = np.bincount(network.owners, system.steps.variables.std(axis=1))
+        family = Family(network, scores, system.settings.undirected, spread)
+        return cls(
+            system, family, trials, Floors(*(own[equations[best]] for own in floors)), symptoms
+        )
+
+    @cached_property
+    def p_values(self) -> Array:
+        """Of standing above the noise and all floors."""
+        return self._p_values(np.sum(self.floors, axis=0))
+
+    def q_values(self, p_values: Array) -> Array:
+        orders = self.family.scores.orders
+        by_order = [self.family.q_values(p_values, orders == order) for order in np.unique(orders)]
+        return np.asarray(np.min(by_order, axis=0))
+
+    def decide(self) -> Decision:
+        settings, scores = self.system.settings, self.family.scores
+        orders, q = scores.orders, self.q_values(self.p_values)
+        clear = self.q_values(self._p_values(np.zeros(len(q)))) <= settings.fdr
+        confounded = [order for order in np.unique(orders).tolist() if self._too_alike(order)]
+        q[np.isin(orders, confounded)] = 1
+        doubted = clear & (q > settings.fdr)
+        kept, inside, notes = self._without_induced(q)
+        verdicts, linear = {}, not any(own.curved for own in self.symptoms)
+        for order in range(2, settings.order + 1):
+            own = orders == order
+            cause = "synchrony" if order in confounded else self._cause(doubted & own)
+            counts = [(mask & own).sum() for mask in (kept, doubted, inside & ~kept, inside & kept)]
+            tally = Tally(order, counts[0], counts[1], cause, *counts[2:])
+            smaller = int((clear & (orders == order - 1)).sum())
+            verdicts[order] = judge(tally, settings.fdr, self.system.steps.form, smaller, linear)
+        score = allowing_for(above(scores.z, scores.strength, self.floors.step), self.trials)
+        if settings.undirected:
+            score = as_z(self._p_values(self.floors.step))
+        return Decision(kept, (doubted | inside) & ~kept, inside, score, q, verdicts, notes)
+
+    def _p_values(self, floor: Array) -> Array:
+        scores = self.family.scores
+        share = np.maximum(above(np.ones(len(floor)), scores.strength, floor), 0)
+        z = allowing_for(scores.z * share, self.trials)
+        return self.family.p_values(z, scores.first_z * share)
+
+    def _too_alike(self, order: int) -> bool:
+        shares = [own.separation[order] for own in self.symptoms if order in own.separation]
+        return bool(shares and np.median(shares) < LEAST_SEPARATION)
+
+    def _cause(self, doubted: Array) -> str | None:
+        """The floor that is highest for most of the doubted effects."""
+        if not doubted.any():
+            return None
+        highest = np.argmax([floor[doubted] for floor in self.floors], axis=0)
+        return Floors._fields[np.bincount(highest).argmax()]
+
+    def _without_induced(self, q: Array) -> tuple[Array, Array, list[str]]:
+        """What is listed, which effects may be mere traces of a listed larger one, and a note.
+
+        Without those sure ones, the rest of their order must meet the rate by itself: `q` is raised
+        to that.
+        """
+        settings, scores = self.system.settings, self.family.scores
+        kept, inside, notes = q <= settings.fdr, np.zeros(len(q), bool), []
+        if self.system.steps.form.harmonics:  # harmonics of different groups are orthogonal
+            return kept, inside, notes
+        wanted = settings.undirected if settings.remove_induced is None else settings.remove_induced
+        for order in range(settings.order - 1, 1, -1):
+            own = scores.orders == order
+            covered = own & within(scores.targets, scores.terms, kept & (scores.orders > order))
+            inside |= covered & kept
+            if settings.remove_induced is False or not covered.any():
+                continue
+            rest = own & ~covered
+            decided = (
+                real_pairs(scores, kept, settings.undirected) if wanted and order == 2 else None
+            )
+            q[rest] = np.maximum(q, self.family.q_values(self.p_values, rest))[rest]
+            kept[own] = (rest & (q <= settings.fdr))[own]
+            if decided is not None:
+                places, real = decided
+                removed = (inside[places] & ~real).sum() // (2 if settings.undirected else 1)
+                kept[places], inside[places] = real, False
+                q[places] = np.where(real, np.minimum(q[places], settings.fdr), 1)
+                notes.append(f"Pairs removed because triads induce them: {removed}.")
+            elif wanted and order == 2:
+                notes.append("The data can't tell real pairs from those that groups induce.")
+        return kept, inside, notes

@@ -1,0 +1,84 @@
+"""Making the noise of a flow's steps white.
+
+A step's noise is a mix of observation noise, which it shares with the steps beside it, and process
+noise, which is its own. The filter that whitens the mix is causal, and spans both extremes: it is
+the integral form when observation noise dominates, and forward differences when process noise does.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bayes_this.arrays import Array
+from bayes_this.jit import kernel
+
+MIXES = (1 / 300, 1 / 60, 1 / 15, 1 / 4, 1.0, 4.0, 16.0, 64.0, np.inf)  # process / observation
+
+
+class Filter(NamedTuple):
+    """whiteₜ = scaleₜ·rawₜ + carryₜ·whiteₜ₋₁, which solves with the noise's Cholesky factor."""
+
+    scale: Array  # (rows,)
+    carry: Array  # (rows,); 0 at the start of each piece
+
+    @classmethod
+    def of(cls, spans: Array, pieces: Array, mix: float) -> "Filter":
+        """spans: (rows,) over their median. pieces: the bounds at which the filter starts again."""
+        observed = 1 / (1 + mix)
+        variance = 2 * observed / spans**2 + (1 - observed) / spans
+        covariance = -observed / (spans * np.roll(spans, 1))
+        covariance[pieces[:-1]] = 0
+        _factorize(variance, covariance)
+        return cls(variance, covariance)
+
+    def whiten(self, values: Array, rows: slice = slice(None)) -> Array:
+        """`values` (lines, rows) in place. `rows` must start a piece."""
+        _recur(values, self.scale[rows], self.carry[rows])
+        return values
+
+    def transposed(self, white: Array) -> Array:
+        """The weights whose product with a raw column is that of `white` with the whitened one."""
+        backwards = white[None, ::-1].copy()
+        _recur(backwards, np.ones(len(white)), np.roll(self.carry[::-1], 1))
+        return np.asarray(backwards[0, ::-1] * self.scale)
+
+
+def likeliest_mix(columns: Array, targets: Array, spans: Array, pieces: Array) -> float:
+    """The mix under which regressing `targets` on `columns`, both (lines, rows), is most likely."""
+    both = np.vstack([columns, targets])
+    both /= np.linalg.norm(both, axis=1, keepdims=True) + 1e-300
+    costs, size = [], len(columns)
+    for mix in MIXES:
+        noise = Filter.of(spans, pieces, mix)
+        white = noise.whiten(both.copy())
+        gram = white @ white.T
+        lower = np.linalg.cholesky(gram + np.diag(1e-11 * gram.diagonal() + 1e-300))
+        residual = (lower[size:, size:] ** 2).sum(axis=1)
+        costs.append(np.log(residual).mean() - 2 * np.log(noise.scale).mean())
+    return MIXES[int(np.argmin(costs))]
+
+
+@kernel
+def _factorize(variance: Array, covariance: Array) -> None:
+    """In place, from the two bands of the covariance to the filter's scale and carry."""
+    scale = 0.0
+    for row in range(len(variance)):
+        below = covariance[row] * scale
+        scale = 1 / np.sqrt(variance[row] - below**2)
+        variance[row], covariance[row] = scale, -below * scale
+
+
+@kernel
+def _recur(values: Array, scale: Array, carry: Array) -> None:
+    # Each row waits for the last, so four lines go side by side. The last may be done repeatedly.
+    top = len(values) - 1
+    for line in range(0, len(values), 4):
+        first, second = values[line], values[min(line + 1, top)]
+        third, fourth = values[min(line + 2, top)], values[min(line + 3, top)]
+        a = b = c = d = 0.0
+        for row in range(len(scale)):
+            a = first[row] * scale[row] + carry[row] * a
+            b = second[row] * scale[row] + carry[row] * b
+            c = third[row] * scale[row] + carry[row] * c
+            d = fourth[row] * scale[row] + carry[row] * d
+            first[row], second[row], third[row], fourth[row] = a, b, c, d

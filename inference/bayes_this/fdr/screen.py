@@ -1,0 +1,94 @@
+"""Finding the few groups that are worth a close look, among more than could be fitted.
+
+Each channel has a few *probes*: its first polynomials or harmonics. With probes Φ and a residual r,
+Φᵀdiag(r)Φ holds the residual's correlation with every product of two.
+"""
+
+from itertools import combinations
+from math import comb
+
+import numpy as np
+from scipy.linalg.blas import ssyrk
+
+from bayes_this.arrays import Array
+from bayes_this.fdr.bases import Group
+from bayes_this.fdr.rows import Rows
+from bayes_this.fdr.steps import standardized
+
+MOST_PAIRS = 128  # up to so many channels, every pair is fitted
+SCREENED = 36  # groups of each size
+MOST_WORK = 2e9  # rows × probes², up to which each channel has its second-degree probes too
+
+
+def needs_screening(rows: Rows, order: int) -> bool:
+    sources = rows.channels - 1
+    return sources > MOST_PAIRS or any(comb(sources, size) > SCREENED for size in range(2, order))
+
+
+def screen(rows: Rows, residual: Array, order: int, neighbours: Group) -> list[Group]:
+    """The groups of each size that correlate most with the residual, or all if they are few."""
+    sources = [channel for channel in range(rows.channels) if channel != rows.channel]
+    found: list[Group] = [(source,) for source in sources]
+    if not needs_screening(rows, order):
+        return [group for size in range(1, order) for group in combinations(sources, size)]
+    weights = residual if rows.filter is None else rows.filter.transposed(residual)
+    weights = (weights / (np.abs(weights).max() + 1e-300)).astype(np.float32)
+    probes, channels = _probes(rows), rows.channels
+    if len(sources) > MOST_PAIRS:
+        strengths = np.abs(weights @ probes).reshape(-1, channels).max(axis=0)
+        found = [(source,) for source in strongest(strengths, SCREENED).tolist()]
+    if order > 2:
+        found += _products(probes, weights, rows.channel, channels, SCREENED)
+    for third in neighbours if order > 3 else ():
+        count = max(SCREENED // len(neighbours), 2)
+        pairs = _products(probes, weights * probes[:, third], rows.channel, channels, count)
+        found += [tuple(sorted([*pair, third])) for pair in pairs if third not in pair]
+    return [group for group in found if rows.channel not in group]
+
+
+def strongest(sizes: Array, count: int) -> Array:
+    """The places of the `count` largest, in order of place."""
+    if len(sizes) <= count:
+        return np.arange(len(sizes))
+    sample = sizes[:: max(1, len(sizes) // (200 * count))]  # its cut-off can only be too low
+    places = np.flatnonzero(sizes >= np.partition(sample, -count)[-count])
+    return np.sort(places[np.argpartition(sizes[places], -count)[-count:]])
+
+
+def _probes(rows: Rows) -> Array:
+    """(rows, kinds of probe × channels) in single precision."""
+    everything = np.arange(rows.channels)
+    if rows.steps.form.harmonics:
+        angles = rows.values(everything)
+        angles = (angles - angles[rows.channel]).T.astype(np.float32, order="C")
+        first = np.hstack([np.cos(angles), np.sin(angles)])
+        cosine, sine = np.hsplit(first, 2)
+        second = [cosine**2 - sine**2, 2 * sine * cosine]
+    else:
+        if rows.is_relative:
+            first = standardized(rows.values(everything))
+        else:
+            whole = rows.partners is None and len(rows) == len(rows.steps)
+            first = rows.steps.standard if whole else rows.steps.standard[rows.others]
+        second = []
+    if len(rows) * (2 * first.shape[1]) ** 2 > MOST_WORK:
+        return first
+    return np.hstack([first, *(second or [standardized(first.T**2)])])
+
+
+def _products(probes: Array, weights: Array, own: int, channels: int, count: int) -> list[Group]:
+    products = np.zeros((probes.shape[1],) * 2, np.float32, order="F")
+    for sign in (1, -1):
+        side = np.flatnonzero(sign * weights > 0)
+        scaled = probes[side]
+        scaled *= np.sqrt(sign * weights[side])[:, None]
+        if len(side):
+            products = ssyrk(sign, scaled.T, beta=1, c=products, overwrite_c=True)
+    sizes, kinds = np.abs(products, out=products).T, len(products) // channels
+    if kinds > 1:  # only one triangle is filled
+        sizes = sizes.reshape(kinds, channels, kinds, channels).max(axis=(0, 2))
+        sizes = np.tril(np.maximum(sizes, sizes.T))
+    np.fill_diagonal(sizes, 0)
+    sizes[own], sizes[:, own] = 0, 0
+    later, earlier = np.divmod(strongest(sizes.ravel(), count), channels)
+    return [(j, k) for j, k in zip(earlier.tolist(), later.tolist(), strict=True) if j < k]

@@ -1,0 +1,153 @@
+"""The rows of the regression, for all channels: what is predicted, and from which state.
+
+With derivatives given, a row is a sample. Otherwise it is a step between two samples. A map
+predicts the step's end from its start. A flow predicts the step's rate from its midpoint.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from bayes_this.arrays import Array
+from bayes_this.channels import wrap
+from bayes_this.recordings import Recordings
+
+
+@dataclass(frozen=True)
+class Form:
+    """What kind of equation all channels get."""
+
+    dynamics: Literal["flow", "map"] = "flow"
+    lags: int = 1  # how many past samples it may use
+    harmonics: bool = False  # of phases, in place of polynomials
+    abundances: bool = False  # it predicts the growth of the logarithm
+
+    def __str__(self) -> str:
+        return self.dynamics + (f" with {self.lags} lags" if self.lags > 1 else "")
+
+
+@dataclass(frozen=True)
+class Steps:
+    form: Form
+    variables: Array  # (channels, rows); a missing value repeats the last one
+    targets: Array  # (channels, rows); NaN where a row can't be used
+    present: Array | None  # (channels, rows) where variables were recorded, if not everywhere
+    bounds: Array  # (stretches + 1,) the first row of each, and the end
+    in_sequence: bool  # rows may depend on those beside them
+    changes: Array | None = None  # (channels, rows) over each step
+    spans: Array | None = None  # (rows,) how long each step takes
+    spreads: Array | None = None  # (channels,) the sd of what changes
+    stride: float = 0.0  # 1 less a typical channel's correlation across a step
+    foreseen: Array | None = None  # (channels, rows) the rates that placed a flow's midpoints
+    reach: float = 0.0  # how far the dynamics move a typical channel in a step, in its sd
+
+    def __len__(self) -> int:
+        return int(self.variables.shape[1])
+
+    @cached_property
+    def step(self) -> float:
+        return 1.0 if self.spans is None else float(np.median(self.spans))
+
+    @cached_property
+    def even(self) -> bool:
+        """Steps are of one length, but for the rounding of their times."""
+        return self.spans is not None and np.mean(np.abs(self.spans / self.step - 1) > 0.2) < 0.01
+
+    @cached_property
+    def ages(self) -> Array:
+        """(rows,) how many rows of its stretch come before each."""
+        return np.arange(len(self)) - self.bounds[:-1].repeat(np.diff(self.bounds))
+
+    @cached_property
+    def standard(self) -> Array:
+        """The variables as (rows, channels) in single precision, with mean 0 and sd 1."""
+        return standardized(self.variables)
+
+
+def standardized(variables: Array) -> Array:
+    spread = variables.T - variables.mean(axis=1)
+    return np.ascontiguousarray(spread / (spread.std(axis=0) + 1e-300), np.float32)
+
+
+def make_steps(recordings: Recordings, form: Form) -> Steps:
+    states = np.ascontiguousarray(recordings.states.T)
+    missing = np.isnan(states)
+    filled = pd.DataFrame(states.T).ffill().bfill().to_numpy().T.copy() if missing.any() else states
+    if form.abundances:
+        states = np.where(states > 0, states, np.nan)
+    if recordings.derivatives is not None:
+        targets = recordings.derivatives.T / (states if form.abundances else 1)
+        wound = np.sin(filled) if form.harmonics else filled
+        spread = wound - wound.mean(axis=1, keepdims=True)
+        memory = (spread[:, 1:] * spread[:, :-1]).sum(axis=1) / (spread**2).sum(axis=1)
+        in_sequence = bool(np.median(memory) > 0.5)
+        present = ~missing if missing.any() else None
+        return Steps(form, filled, targets.copy(), present, recordings.bounds, in_sequence)
+
+    assert recordings.times is not None
+    starts = np.delete(np.arange(states.shape[1]), recordings.bounds[1:] - 1)
+    spans = recordings.times[starts + 1] - recordings.times[starts]
+    bounds = recordings.bounds - np.arange(len(recordings.bounds))
+    levels = np.log(states) if form.abundances else states
+    changes = levels.take(starts + 1, axis=1) - levels.take(starts, axis=1)
+    if form.harmonics:
+        changes = wrap(changes)
+    variables, usable = filled.take(starts, axis=1), ~np.isnan(changes)
+    present = ~missing.take(starts, axis=1) if missing.any() else None
+    targets, changes = changes, np.where(usable, changes, 0.0)
+    if form.harmonics:
+        spreads = np.full(len(states), 0.5**0.5)  # that of a sine
+    else:
+        spreads = np.ma.masked_invalid(levels).std(axis=1).filled(1) + 1e-300
+    stride = _typical_size(changes, spreads, form) ** 2 / 2
+    steps = Steps(form, variables, targets, present, bounds, True, changes, spans, spreads, stride)
+    if form.dynamics == "map":
+        return (
+            steps
+            if form.harmonics or form.abundances
+            else replace(steps, targets=targets + variables)
+        )
+
+    foreseen = _foreseen(variables, targets / spans, bounds, form)
+    halfway = foreseen * (spans / 2)
+    return replace(
+        steps,
+        variables=variables * np.exp(halfway) if form.abundances else variables + halfway,
+        targets=targets / spans,
+        foreseen=foreseen,
+        reach=2 * _typical_size(halfway, spreads, form),
+    )
+
+
+def _typical_size(moves: Array, spreads: Array, form: Form) -> float:
+    """How far the median channel moves, in its sd. Phases move against each other."""
+    if form.harmonics:
+        return float(np.median(np.sqrt(((moves - moves.mean(axis=0)) ** 2).mean(axis=1)) / spreads))
+    return float(np.median(moves.std(axis=1) / spreads))
+
+
+def _foreseen(before: Array, rates: Array, bounds: Array, form: Form) -> Array:
+    """The part of each step's rate that the past predicts: by the state, and by the last step.
+
+    Evaluating the terms halfway along it is accurate to second order, like the midpoint rule,
+    but keeps the step's own noise out of the step's regressors.
+    """
+    usable = ~np.isnan(rates)
+    rates = np.where(usable, rates, 0.0)
+    mean = rates.sum(axis=1, keepdims=True) / np.maximum(usable.sum(axis=1, keepdims=True), 1)
+    rates = np.where(usable, rates, mean)
+    scaled = np.vstack([np.cos(before), np.sin(before)]) if form.harmonics else before
+    scaled = scaled - scaled.mean(axis=1, keepdims=True)
+    scaled /= np.linalg.norm(scaled, axis=1, keepdims=True) + 1e-300
+    ridge = 1e-9 + (len(scaled) / scaled.shape[1]) ** 2
+    loadings = np.linalg.inv(scaled @ scaled.T + ridge * np.eye(len(scaled))) @ scaled
+    surprise = rates - mean
+    surprise -= (surprise @ scaled.T) @ loadings
+    surprise /= 1 - np.minimum(np.einsum("ij,ij->j", scaled, loadings), 0.9)  # leave each row out
+    last = np.roll(surprise * usable, 1, axis=1)
+    last[:, bounds[:-1]] = 0
+    memory = np.einsum("ij,ij->i", last, surprise) / (np.einsum("ij,ij->i", last, last) + 1e-300)
+    return np.asarray(rates - surprise + memory[:, None] * last)
