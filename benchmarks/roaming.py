@@ -66,6 +66,8 @@ def paper(name, data, **rule):
     """The paper's methods know only channels, so their hyperedges are mapped to nodes."""
     node = dict(zip(recordings(data)[0], node_names(data), strict=True))
     plain = {key: value for key, value in data.items() if key not in ("nodes", "abundances")}
+    if len(recordings(data)[1][0]) <= PAPER["difference_order"]:  # gut's runs have four samples
+        rule |= {"difference_order": 2}
     found = items(bayes_this.infer(**plain, **PAPER | rule).edges)
     return [{as_item(node[target], map(node.get, sources)) for target, sources in found}]
 
@@ -77,7 +79,14 @@ def this(name, data):
 def generic_sindy(name, data):
     if data.get("phases"):
         return _sindy(name, data, {"sines": phase_differences})
-    return _sindy(name, data, polynomial_libraries(data, (2, 3, 4)))
+    libraries = polynomial_libraries(data, (2, 3, 4))
+    if "nodes" in data:  # only each node's first channel is coupled; fitting the rest is slow
+        libraries = {key: partial(_first_channels, own) for key, own in libraries.items()}
+    return _sindy(name, data, libraries)
+
+
+def _first_channels(library, states):
+    return [terms._replace(targets=terms.targets[::3]) for terms in library(states)]
 
 
 def told_sindy(name, data):
@@ -93,7 +102,7 @@ def told_sindy(name, data):
 
 def _sindy(name, data, libraries):
     scheme = "given" if "derivatives" in data else "map" if "maps" in name else "trapezoid"
-    return [answer.listed for answer in sindy(data, libraries, [scheme])]
+    return (answer.listed for answer in sindy(data, libraries, [scheme]))
 
 
 def _with_states(states, terms):
@@ -133,10 +142,13 @@ def _scores(name, method):
     for seed in range(1000, 1000 + (RUNS if method in ("default", "paper") else PEER_RUNS)):
         truth, data = CASES[name](seed)
         started = time.perf_counter()
-        lists = METHODS[method](name, data)
-        seconds = time.perf_counter() - started
-        best = max((tally(listed, truth, 3) for listed in lists), key=lambda counts: counts.f1)
-        rows.append((best.f1, best.fdr, seconds))
+        tried = []
+        for listed in METHODS[method](name, data):
+            tried.append(tally(listed, truth, 3))
+            if tried[-1].f1 == 1:  # no need to try the larger libraries
+                break
+        best = max(tried, key=lambda counts: counts.f1)
+        rows.append((best.f1, best.fdr, time.perf_counter() - started))
     f1, fdr, seconds = np.transpose(rows)
     return f"{f1.mean():.2f} / {fdr.mean():.2f} ({np.median(seconds):.1f})"
 
@@ -168,7 +180,7 @@ def public(methods, names):
         truth, data = PUBLIC[name]()
         for method in filter(_affordable(truth, data).__contains__, methods):
             started = time.perf_counter()
-            lists = METHODS[method](name, data)
+            lists = list(METHODS[method](name, data))
             seconds = time.perf_counter() - started
             best = max(lists, key=lambda listed: [tally(listed, truth or (), o).f1 for o in (3, 2)])
             counts = [tally(best, truth or (), order) for order in (2, 3)]

@@ -13,7 +13,7 @@ import numpy as np
 
 from benchmarks.answers import Answer, as_item, node_names, recordings
 
-THRESHOLDS = np.geomspace(3e-4, 0.5, 16)  # on columns and targets of unit variance
+THRESHOLDS = np.geomspace(3e-4, 0.82, 17)  # on columns and targets of unit variance
 MOST_TERMS = 1400
 
 
