@@ -20,6 +20,7 @@ def infer(
     *,
     output: Output,
     derivatives: list[str] | None = None,
+    nodes: str | None = None,
     sampling: SamplingOptions = SAMPLING,
     inferring: InferringOptions = INFERRING,
     running: RunningOptions = RUNNING,
@@ -33,6 +34,9 @@ def infer(
         several recordings of one system.
     derivatives
         Measured derivatives, in files of the same shape. Then no times are needed.
+    nodes
+        A table with the columns channel and node, where a node has several channels. Hyperedges
+        then join nodes.
     """
     options = keywords(sampling, inferring, running)
-    finish(hoi_dask.infer(series, output, derivatives=derivatives, **options), running)
+    finish(hoi_dask.infer(series, output, derivatives=derivatives, nodes=nodes, **options), running)

@@ -32,6 +32,13 @@ def hyperedges(effects: pd.DataFrame) -> pd.DataFrame:
     return with_members(effects)[["stretch", "order", "members"]].drop_duplicates()
 
 
+def clearest_first(effects: pd.DataFrame) -> pd.DataFrame:
+    """By score. Scores have a ceiling, where a coefficient's size over its sd decides."""
+    clarity = effects["coefficient"].abs() / effects["sd"]
+    ranked = effects.assign(clarity=clarity).sort_values(["score", "clarity"], ascending=False)
+    return ranked.drop(columns="clarity")
+
+
 def as_events(effects: pd.DataFrame, stretches: int) -> pa.Table:
     """An event for each hyperedge, whose time is the number of its stretch."""
     found = hyperedges(effects)
@@ -49,17 +56,20 @@ def as_events(effects: pd.DataFrame, stretches: int) -> pa.Table:
 
 def as_hif(
     effects: pd.DataFrame,
-    names: Sequence[Hashable],
+    nodes: Mapping[Hashable, Sequence[Hashable] | None],
     metadata: Mapping[str, Any],
     *,
     undirected: bool,
 ) -> dict[str, Any]:
     """The Hypergraph Interchange Format. A directed edge is one effect, with its target as the
-    head. An undirected one is a hyperedge, with the mean of its effects' coefficients."""
+    head. An undirected one is a hyperedge, with the mean of its effects' coefficients.
+
+    nodes: each one's channels, where the user has grouped them.
+    """
     effects = with_members(effects)
     if undirected:
-        summary = {"coefficient": "mean", "maybe_induced": "any"}
-        keys = list(effects.columns.intersection(["stretch", "order", "members"]))
+        summary = {"coefficient": "mean", "maybe_induced": "any", "score": "max", "q": "min"}
+        keys = list(effects.columns.intersection(["stretch", "recording", "order", "members"]))
         effects = effects.groupby(keys, as_index=False, sort=False).agg(summary)
     edges, incidences = [], []
     for edge, row in enumerate(effects.rename(columns={"stretch": "time"}).to_dict("records")):
@@ -72,7 +82,10 @@ def as_hif(
     return {
         "network-type": "undirected" if undirected else "directed",
         "metadata": dict(metadata),
-        "nodes": [{"node": name} for name in names],
+        "nodes": [
+            {"node": name} | ({"attrs": {"channels": own}} if own else {})
+            for name, own in nodes.items()
+        ],
         "edges": edges,
         "incidences": incidences,
     }

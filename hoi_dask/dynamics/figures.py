@@ -1,6 +1,5 @@
-"""The pictures in the report of an inference."""
+"""Pictures of a hypergraph: on a ring, as a matrix, and over time."""
 
-from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from itertools import combinations
 from typing import Any
@@ -20,7 +19,7 @@ from hoi_dask.report.page import COLORS, new_figure
 
 ORDER_COLORS = dict(zip(KINDS, COLORS, strict=False))
 GREY = "#9aa3ae"
-MOST_POINTS, LONGEST_LABEL = 5_000, 14
+MOST_TICKS, LONGEST_LABEL = 20, 14
 
 
 def draw_hypergraph(effects: pd.DataFrame, names: Sequence[Hashable], *, directed: bool) -> Figure:
@@ -41,22 +40,26 @@ def draw_hypergraph(effects: pd.DataFrame, names: Sequence[Hashable], *, directe
     return figure
 
 
-def neighbourhood(groups: Sequence[tuple[Any, ...]], most: int) -> list[Hashable]:
-    """About `most` channels, reached from the busiest ones by way of the largest groups first."""
-    incident: dict[Hashable, list[tuple[Any, ...]]] = defaultdict(list)
-    for group in sorted(groups, key=len, reverse=True):
-        for node in group:
-            incident[node].append(group)
-    chosen: dict[Hashable, None] = {}
-    for hub in sorted(incident, key=lambda node: -len(incident[node])):
-        waiting = [] if hub in chosen else [hub]
-        for node in waiting:
-            for group in incident[node]:
-                if len(chosen) >= most:
-                    return list(chosen)
-                waiting += [member for member in group if member not in chosen]
-                chosen |= dict.fromkeys(group)
-    return list(chosen)
+def draw_matrix(effects: pd.DataFrame, names: Sequence[Hashable]) -> Figure:
+    """For each order, a mark where a source's column meets its target's row."""
+    orders = sorted({2, 3, *effects["order"]})
+    figure, (panels,) = new_figure(1, len(orders), height=0.4 + 9.6 / len(orders))
+    number = {name: place for place, name in enumerate(names)}
+    side = max(550 / len(orders) / len(names), 1.2)  # in points: a cell, but never invisible
+    ticks = range(0, len(names), -(-len(names) // MOST_TICKS))
+    labels = [short(names[place]) for place in ticks]
+    for panel, order in zip(panels, orders, strict=True):
+        own = effects[effects["order"] == order]
+        links = own[["sources", "target"]].explode("sources").drop_duplicates()
+        columns, rows = (links[role].map(number) for role in ("sources", "target"))
+        panel.plot(columns, rows, "s", ms=side, mew=0, color=ORDER_COLORS[order])
+        panel.set_xticks(ticks, labels, rotation=90, fontsize=7, parse_math=False)
+        panel.set_yticks(ticks, labels, fontsize=7, parse_math=False)
+        panel.set(xlim=(-1, len(names)), ylim=(len(names), -1), aspect="equal", xlabel="source")
+        panel.spines[:].set_visible(True)
+        panel.set_title(f"{KINDS[order].capitalize()}s: {own['members'].nunique():,}", fontsize=11)
+    panels[0].set_ylabel("target")
+    return figure
 
 
 def _ring(groups: Sequence[tuple[Any, ...]], names: Sequence[Hashable]) -> dict[Hashable, Array]:
@@ -119,7 +122,7 @@ def _draw_nodes(panel: Any, spots: dict[Hashable, Array]) -> None:
         panel.text(
             1.06 * x,
             1.06 * y,
-            _short(name),
+            short(name),
             rotation=np.degrees(np.arctan2(y, x)) + 180 * (x < 0),
             rotation_mode="anchor",
             ha="right" if x < 0 else "left",
@@ -127,43 +130,14 @@ def _draw_nodes(panel: Any, spots: dict[Hashable, Array]) -> None:
             fontsize=size,
             parse_math=False,
         )
-    edge = 1.1 + 0.0055 * size * max(len(_short(name)) for name in spots)
+    edge = 1.1 + 0.0055 * size * max(len(short(name)) for name in spots)
     panel.set(xlim=(-edge, edge), ylim=(-edge, edge), aspect="equal")
     panel.set_axis_off()
 
 
-def _short(name: Hashable) -> str:
+def short(name: Hashable, longest: int = LONGEST_LABEL) -> str:
     text = str(name)
-    return text if len(text) <= LONGEST_LABEL else text[: LONGEST_LABEL - 1] + "…"
-
-
-def decision_space(candidates: pd.DataFrame) -> Figure:
-    """The paper's Fig. 3: each coefficient's size against its uncertainty, by order."""
-    orders = sorted(set(candidates["order"]))
-    figure, (panels,) = new_figure(1, len(orders), height=3.6)
-    for panel, order in zip(panels, orders, strict=True):
-        own = candidates[candidates["order"] == order]
-        own = own.sample(min(len(own), MOST_POINTS), random_state=0)
-        kinds: dict[str, tuple[pd.Series, dict[str, Any]]] = {
-            "not listed": (~own["kept"], {"c": GREY, "marker": "x", "lw": 0.8}),
-            "maybe induced": (own["kept"] & own["maybe_induced"], {"fc": "none", "ec": COLORS[4]}),
-            "listed": (own["kept"] & ~own["maybe_induced"], {"c": ORDER_COLORS[order], "lw": 0}),
-        }
-        for label, (rows, look) in kinds.items():
-            if rows.any():
-                size, sd = own["coefficient"][rows].abs(), own["sd"][rows]
-                panel.scatter(size, sd, s=22 if len(own) < 300 else 7, label=label, **look)
-        span = np.array([own["sd"].min() / 1.5, own["sd"].max() * 1.5])
-        for width, style in zip((1, 2, 3), (":", "--", "-"), strict=True):
-            panel.plot(width * span, span, style, color="#1f2933", lw=0.7, label=f"{width} sd")
-        panel.set(xscale="log", yscale="log", ylim=span, xlabel="size of the coefficient")
-        panel.tick_params(which="minor", labelsize=7)
-        panel.set_title(f"{KINDS[order].capitalize()}s", fontsize=11)
-        panel.legend(
-            fontsize=8, frameon=False, ncols=3, loc="upper center", bbox_to_anchor=(0.5, -0.2)
-        )
-    panels[0].set_ylabel("its standard deviation")
-    return figure
+    return text if len(text) <= longest else text[: longest - 1] + "…"
 
 
 def presence(found: pd.DataFrame, shown: Sequence[tuple[Any, ...]], verdicts: pd.Series) -> Figure:
@@ -176,7 +150,7 @@ def presence(found: pd.DataFrame, shown: Sequence[tuple[Any, ...]], verdicts: pd
             cells[row[members], stretch] = order
     colors = ListedColormap(["white", "#e5e7eb", *ORDER_COLORS.values()])
     panel.imshow(cells, colors, aspect="auto", interpolation="nearest", vmin=0, vmax=4)
-    labels = ["; ".join(map(_short, members)) for members in shown]
+    labels = ["; ".join(map(short, members)) for members in shown]
     panel.set_yticks(range(len(shown)), labels, fontsize=8, parse_math=False)
     panel.hlines(np.arange(len(shown)) + 0.5, -0.5, len(verdicts) - 0.5, color="white", lw=1.5)
     panel.xaxis.set_major_locator(MaxNLocator(integer=True))

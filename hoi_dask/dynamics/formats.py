@@ -119,7 +119,7 @@ def read_edf(url: str, sampling: Sampling) -> list[Table]:
     for number, signal in enumerate(_edf_signals(url), 1):  # labels need not differ
         signals[f"{signal.label} ({number})" if signal.label in signals else signal.label] = signal
     ignored = [find_column(name, [*signals], url) for name in sampling.ignore or ()]
-    chosen = [find_column(name, [*signals], url) for name in sampling.channels or ()] or signals
+    chosen = [find_column(name, [*signals], url) for name in sampling.chosen] or signals
     used = {name: signals[name] for name in chosen if name not in ignored}
     rates = {signal.sampling_frequency: name for name, signal in used.items()}
     if len(rates) != 1:

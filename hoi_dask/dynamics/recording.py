@@ -40,6 +40,7 @@ class Recording(NamedTuple):
     values: Array  # (samples, channels), NaN where one is missing
     times: Array | None  # (samples,) numbers or dates
     notes: Sequence[str]
+    label: str = ""  # what the user calls it: a file's name, a value of the recording column
 
     def rows(self, which: slice | Array) -> "Recording":
         times = None if self.times is None else self.times[which]
@@ -55,8 +56,8 @@ def to_recordings(table: Table, sampling: Sampling, *, timed: bool) -> list[Reco
     for name in sampling.ignore or ():
         columns.pop(find_column(name, list(table.frame), table.source), None)
     clock = _take_clock(columns, sampling, table, notes)
-    if sampling.channels:
-        chosen = [find_column(name, list(table.frame), table.source) for name in sampling.channels]
+    if sampling.chosen:
+        chosen = [find_column(name, list(table.frame), table.source) for name in sampling.chosen]
         columns = {name: columns[name] for name in chosen if name in columns}
     elif clock is not None or not timed:  # without times, words may be all that marks a seam
         for name in [name for name, column in columns.items() if _holds_words(column)]:
@@ -72,15 +73,26 @@ def to_recordings(table: Table, sampling: Sampling, *, timed: bool) -> list[Reco
         _refuse_gaps(whole, table.place)
     parts = [(whole, np.arange(len(values)))]
     if labels is not None:
-        parts = [(whole.rows(rows), rows) for rows in _groups(labels, by_time=times is not None)]
+        labels = labels.ffill()  # a label may stand only in its recording's first row
+        parts = [
+            (whole.rows(rows)._replace(label=_spell_label(labels.iloc[rows[0]])), rows)
+            for rows in _groups(labels, by_time=times is not None)
+        ]
     return [_with_times(own, rows, table, sampling) if timed else own for own, rows in parts]
 
 
 def _groups(labels: pd.Series, *, by_time: bool) -> list[Array]:
     """Each recording's rows. Without times, a label that returns starts a new recording."""
-    codes = pd.factorize(labels.ffill())[0]
+    codes = pd.factorize(labels)[0]
     rows = codes.argsort(kind="stable") if by_time else np.arange(len(codes))
     return np.split(rows, run_starts(codes[rows])[1:])
+
+
+def _spell_label(label: Any) -> str:
+    if pd.isna(label):
+        return "unlabelled"
+    # One empty cell turns a column of whole numbers into floats.
+    return str(int(label) if isinstance(label, float) and label.is_integer() else label)
 
 
 def find_column(wanted: str, names: Sequence[Hashable], source: str) -> Hashable:
@@ -125,6 +137,8 @@ def _take_clock(
     clock = columns.pop(clocks[0]) if clocks else None
     # A clock or a counter that passed for a channel would be listed as driving the others.
     for name, column in list(columns.items()):
+        if match_name(sampling.inputs or (), [str(name)]) is not None:
+            continue  # a ramp is an ordinary stimulus
         rise = _rise(column)
         if spelled[name] in map(str.lower, sampling.channels or ()):
             break

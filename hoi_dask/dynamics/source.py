@@ -1,6 +1,7 @@
 """Telling what kind of series the user gave, and reading them in tasks."""
 
 import os
+import posixpath
 import re
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
@@ -72,7 +73,13 @@ class Source:
     def read(self, sampling: Sampling, scratch: str, *, timed: bool) -> list[Delayed]:
         """Tasks that each give a list of recordings."""
         if self.files:
-            return [delayed(read_series)(url, sampling, timed) for url in self.files]
+            # Names are as short as tells the files apart, so a single file needs none.
+            shared = posixpath.commonpath(self.files)
+            names = [posixpath.normpath(url).removeprefix(shared).lstrip("/") for url in self.files]
+            return [
+                delayed(read_series)(url, name, sampling, timed)
+                for url, name in zip(self.files, names, strict=True)
+            ]
         tables = []
         for number, given in enumerate(self.objects):
             is_frame = isinstance(given, pd.DataFrame)
@@ -80,7 +87,7 @@ class Source:
             name = name if len(self.objects) == 1 else f"recording {number}"
             tables += (formats.from_frame if is_frame else formats.from_array)(given, name)
         # The values go by file: that spares the scheduler, and outlives any worker.
-        recordings = _recordings(tables, sampling, timed)
+        recordings = _recordings(tables, "", sampling, timed)
         with storage.open_file(scratch, "wb") as file:
             for recording in recordings:
                 np.save(file, recording.values)
@@ -98,8 +105,11 @@ def load_series(bare: list[Recording], url: str) -> list[Recording]:
     ]
 
 
-def find_series(series: Any) -> Source:
-    """`series` is a path, folder, glob or URL, an array or a frame, or a list of those."""
+def find_series(series: Any, besides: str | None = None) -> Source:
+    """`series` is a path, folder, glob or URL, an array or a frame, or a list of those.
+
+    `besides` is a file that may lie among them, and holds something else.
+    """
     given = list(series) if isinstance(series, list | tuple) else [series]
     given = [item.compute() if hasattr(item, "npartitions") else item for item in given]
     if given and all(isinstance(item, pd.DataFrame | np.ndarray) for item in given):
@@ -108,6 +118,7 @@ def find_series(series: Any) -> Source:
         raise InputError("Series come as paths, or as arrays and data frames, or a list of either.")
     found = (url for place in given for url in sorted(storage.expand(place), key=_by_number))
     files = [url for url in dict.fromkeys(found) if not NOT_SERIES.fullmatch(plain_name(url))]
+    files = [url for url in files if url != besides]
     for url in files:
         if plain_name(url).endswith(UNREADABLE):
             raise InputError(f"{url} can't be read. Save it as CSV, Parquet, .npy or EDF.")
@@ -133,13 +144,19 @@ def load(states: Source, derivatives: Source | None, sampling: Sampling, scratch
     return series
 
 
-def read_series(url: str, sampling: Sampling, timed: bool) -> list[Recording]:
+def read_series(url: str, name: str, sampling: Sampling, timed: bool) -> list[Recording]:
     known = (read for endings, read in READERS.items() if plain_name(url).endswith(endings))
-    return _recordings(next(known, read_text)(url, sampling), sampling, timed)
+    return _recordings(next(known, read_text)(url, sampling), name, sampling, timed)
 
 
-def _recordings(tables: list[Table], sampling: Sampling, timed: bool) -> list[Recording]:
-    return [own for table in tables for own in to_recordings(table, sampling, timed=timed)]
+def _recordings(tables: list[Table], name: str, sampling: Sampling, timed: bool) -> list[Recording]:
+    """Labelled by the file's `name`, the table's number and the recording column, as needed."""
+    recordings = []
+    for number, table in enumerate(tables):
+        for own in to_recordings(table, sampling, timed=timed):
+            words = [name, str(number) if len(tables) > 1 else "", own.label]
+            recordings.append(own._replace(label=": ".join(filter(None, words))))
+    return recordings
 
 
 def join_recordings(

@@ -1,4 +1,4 @@
-"""CSV, TSV and space-separated tables of samples."""
+"""CSV, TSV and space-separated tables: of samples, and of labels."""
 
 import csv
 import io
@@ -11,6 +11,7 @@ from bayes_this import InputError
 from hoi_dask.dynamics.formats import require_width, unpack
 from hoi_dask.dynamics.options import Sampling
 from hoi_dask.dynamics.recording import MISSING, Table
+from hoi_dask.events.block import match_name
 from hoi_dask.events.formats.streams import wrong_encoding
 
 # Commas come late, since they may be the decimal marks of a table with another separator.
@@ -34,12 +35,18 @@ def read_text(url: str, sampling: Sampling) -> list[Table]:
     body.writelines(map(str.encode, lines[first:]))
     body.seek(0)
     del lines
+    # Recordings keep their labels as spelled: subject 007 is not 7.
+    label = (
+        match_name([sampling.recording_column], names or []) if sampling.recording_column else None
+    )
+    labelled = [names.index(label)] if names and label else []
     try:
         frame = pd.read_csv(
             body,
             sep=r"\s+" if separator == " " else separator,
             names=range(width),
             decimal=sampling.decimal,
+            dtype=dict.fromkeys(labelled, "str"),
             skipinitialspace=True,
             low_memory=False,
         )
@@ -48,12 +55,27 @@ def read_text(url: str, sampling: Sampling) -> list[Table]:
             raise InputError(f"Can't read {url}: {error}") from None
         raise _too_long(url, numbers[first + int(long[1]) - 1], int(long[2]), width) from None
 
+    for column in labelled:
+        frame[column] = frame[column].str.strip()
     if names is not None:
         for row, cells in enumerate(rows[first:], first):
             if any(cells[len(names) :]):
                 raise _too_long(url, numbers[row], len(cells), len(names))
         frame.columns = names + [""] * (width - len(names))
     return [Table(url, frame, lambda row: f"line {numbers[first + row]} of {url}", notes)]
+
+
+def read_cells(url: str, sampling: Sampling) -> dict[int, list[str]]:
+    """A small table of labels as they are spelled, by line number, from below any titles."""
+    numbers, lines = _filled_lines(url, sampling.encoding)
+    # It need not have been saved with the separator of the series.
+    separator, head = _split_head(
+        lines[:HEADER_LINES], (sampling.separator or "") + SEPARATORS, url
+    )
+    top, names = _find_header(head, True, url)
+    rows = {n: _cells(line, separator, url) for n, line in zip(numbers, lines, strict=True)}
+    rows[numbers[top]] = names or []  # with a place for the row labels that R doesn't name
+    return {number: rows[number] for number in numbers[top:] if any(rows[number])}
 
 
 def _filled_lines(url: str, encoding: str) -> tuple[list[int], list[str]]:
@@ -79,8 +101,8 @@ def _split_head(lines: list[str], given: str | None, url: str) -> tuple[str, lis
         if mode(map(len, rows[::-1])) > 1:
             return separator, rows
     raise InputError(
-        f"{url} has only one column, and each channel needs its own. If they are not separated by "
-        "commas, semicolons, tabs, bars or spaces, give --separator."
+        f"{url} has only one column. If its columns are not separated by commas, semicolons, "
+        "tabs, bars or spaces, give --separator."
     )
 
 

@@ -35,6 +35,10 @@ class Page:
         self._blocks.append({"kind": "section", "title": title})
         self.text(text)
 
+    def heading(self, title: str) -> None:
+        """A title within a section."""
+        self._blocks.append({"kind": "heading", "title": title})
+
     def text(self, text: str) -> None:
         if text:
             self._blocks.append({"kind": "text", "text": text})

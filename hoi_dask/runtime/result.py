@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from bayes_this import InputError
@@ -10,6 +11,8 @@ from hoi_dask.runtime import storage
 if TYPE_CHECKING:
     import dask.dataframe as dd
     import pandas as pd
+
+    from bayes_this import Model
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
@@ -37,6 +40,23 @@ class Result:
             return storage.read_csv(url)
         filesystem, path = storage.locate(url)  # Arrow's own S3 client has other settings
         return pd.read_parquet(path, filesystem=None if storage.is_local(url) else filesystem)
+
+    @cached_property
+    def model(self) -> "Model":
+        """The equations that `infer` fitted, which `predict` and `simulate`."""
+        from hoi_dask.dynamics.models import read_model
+
+        return read_model(self.path, self.manifest)
+
+    @cached_property
+    def models(self) -> "dict[int | str, Model]":
+        """The same by the stretch's number for ``every``, or by the recording's label for ``each``.
+
+        One that could not be fitted is left out.
+        """
+        from hoi_dask.dynamics.models import read_models
+
+        return read_models(self.path, self.manifest)
 
     def _find(self, name: str) -> str:
         for spelling in (f"tables/{name}.csv", f"{name}.csv", f"{name}.parquet", name):

@@ -1,6 +1,9 @@
 """A small recorded system, and ways to read series and results back."""
 
+import html
+import re
 from functools import cache
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
@@ -48,3 +51,17 @@ def effects(result, order=None):
     edges = result.table("edges").astype({"target": str, "sources": str})
     edges = edges if order is None else edges[edges["order"] == order]
     return set(zip(edges["target"], edges["sources"], strict=True))
+
+
+def page_text(result):
+    """The report's words, without its markup and figures."""
+    page = Path(result.path, "report.html").read_text()
+    return html.unescape(re.sub(r"<[^>]*>", " ", page[page.index("<body>") :]))
+
+
+def driven_pair(samples=400, seed=0):
+    """A map in which `a` drives `b`, and `c` keeps to itself."""
+    states = np.random.default_rng(seed).normal(size=(samples, 3))
+    for now in range(1, samples):
+        states[now] += 0.5 * states[now - 1] + [0, 0.8 * states[now - 1, 0], 0]
+    return pd.DataFrame(states, columns=list("abc"))

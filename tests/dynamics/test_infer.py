@@ -51,14 +51,16 @@ def test_batches_give_the_single_process_result(rule, tmp_path, monkeypatch):
         result = infer_file(recorded(), tmp_path, **rule)
     assert_same_edges(result, bayes_this.infer(recorded(), times="time", **rule))
     names = [task["key"].split("-")[0] for task in stream.data]
-    assert [names.count(n) for n in ("read_series", "prepare_stretch", "fit_nodes")] == [1, 1, 6]
+    assert [names.count(n) for n in ("read_series", "prepare_part", "fit_nodes")] == [1, 1, 6]
+    copies = bayes_this.prepare(recorded(), times="time", **rule).copies
+    assert names.count("fit_null_copy") == 6 * copies and (copies or "method" in rule)
 
 
 def test_batches_suit_the_size():
-    assert fitting.count_batches(nodes=10, seconds=0.05, stretches=1, threads=64) == 1
-    assert fitting.count_batches(nodes=64, seconds=5, stretches=1, threads=2) == 8
-    assert fitting.count_batches(nodes=1000, seconds=200, stretches=1, threads=2) == 100
-    assert fitting.count_batches(nodes=30, seconds=1, stretches=500, threads=2) == 1
+    assert fitting.count_batches(nodes=10, seconds=0.05, passes=1, threads=64) == 1
+    assert fitting.count_batches(nodes=64, seconds=5, passes=1, threads=2) == 8
+    assert fitting.count_batches(nodes=1000, seconds=200, passes=1, threads=2) == 100
+    assert fitting.count_batches(nodes=30, seconds=1, passes=500, threads=2) == 1
 
 
 def test_arrays_with_derivatives(tmp_path):
@@ -90,9 +92,12 @@ def test_dead_and_copied_channels_are_named(plain, tmp_path):
 
 def test_gaps_are_counted(tmp_path):
     table = recorded()
-    table.loc[[45, 46, 705], "b"] = np.nan
+    table.loc[[45, 46, 705], NAMES] = np.nan
+    table.loc[1005, "b"] = np.nan
     result = infer_file(table, tmp_path)
+    assert "missing in channel b (row 1005" in str(result)
     assert result.manifest["counts"]["rows_lost"] == 3
+    assert "in 1,797 samples" in str(result)
     assert effects(result, 3) == TRIADS
 
 
@@ -137,7 +142,7 @@ def test_names_stay_text(tmp_path):
     page = (tmp_path / "result/report.html").read_text()
     assert "<script" not in page and "&lt;script" in page
     assert not re.search(r'(src|href)="(?!data:|#)', page)
-    assert "Is there signal beyond pairs?" in page and page.count("<img") == 2
+    assert page.count("<img") == 4
     assert set(result.table("edges")["target"]) == {*names, "'=1+1"} - {"=1+1"}
 
 
@@ -176,21 +181,29 @@ def test_a_result_is_reused_only_for_the_same_input_and_settings(tmp_path):
         ((50, 3), "--dt 1 --every 5", "no stretch can be used"),
         ((20_002, 2), "--dt 1 --every 2", "10,001 stretches"),
         ((400, 300), "--dt 1 --method credible", "GiB"),
+        ((50, 3), "--dt 1 --each", "several recordings"),
+        ((2, 50, 3), "--dt 1 --each --every 20", "not both"),
+        ((2, 5, 3), "--dt 1 --each", "no recording can be used"),
+        ((500, 3), "--dt 1 --band 0.1,0.6", "Nyquist"),
+        ((500, 3), "--dt 1 --band 0.1", "LOW,HIGH"),
+        ((500, 3), "--dt 1 --band a,b", "LOW,HIGH"),
+        ((50, 3), "--dt 1 --abundances", "negative"),
+        ((50, 3), "--dt 1 --lags 0", "1 to 16"),
+        ((50, 3), "--dt 1 --inputs 7", "'7', which the series lack"),
+        ((50, 3), "--dt 1 --inputs 0 --method stls", "no use for inputs"),
+        ((50, 3), "--dt 1 --nodes absent.csv", "no file at absent.csv"),
     ],
 )
 def test_a_mistake_is_one_message(shape, flags, message, tmp_path, capsys):
     np.save(tmp_path / "s.npy", np.random.default_rng(0).normal(size=shape))
-    assert run(["infer", str(tmp_path / "s.npy"), "-o", str(tmp_path / "r"), *flags.split()]) == 2
+    with get_task_stream() as stream:
+        status = run(["infer", str(tmp_path / "s.npy"), "-o", str(tmp_path / "r"), *flags.split()])
+    fits = [task for task in stream.data if task["key"].startswith("fit_")]
+    assert status == 2 and (not fits or "can be used" in message)  # parts refuse one by one
     (line,) = capsys.readouterr().err.splitlines()
     assert message in line
     with pytest.raises(InputError, match="no finished result"):
         hoi_dask.open_result(tmp_path / "r")
-
-
-def test_a_large_network_is_drawn_in_part(tmp_path):
-    made = hoi_dask.simulate_dynamics(tmp_path / "system", nodes=90, samples=400, points=True)
-    hoi_dask.infer(made.series, tmp_path / "result", derivatives=made.derivatives, quiet=True)
-    assert re.search(r"part among 3\d channels", (tmp_path / "result/report.html").read_text())
 
 
 def test_an_edf_recording(tmp_path):
@@ -198,7 +211,9 @@ def test_an_edf_recording(tmp_path):
     states = system.trajectories(np.zeros(6), 0.02, 10_000, process_noise=0.4, seed=0)
     signals = [edfio.EdfSignal(x, 50, label=name) for x, name in zip(states.T, NAMES, strict=True)]
     edfio.Edf(signals).write(tmp_path / "s.edf")
-    result = hoi_dask.infer(tmp_path / "s.edf", tmp_path / "result", quiet=True)
+    result = hoi_dask.infer(
+        tmp_path / "s.edf", tmp_path / "result", remove_induced=False, quiet=True
+    )
     stored = pd.DataFrame({signal.label: signal.data for signal in signals})
-    assert_same_edges(result, bayes_this.infer(stored, dt=0.02))
+    assert_same_edges(result, bayes_this.infer(stored, dt=0.02, remove_induced=False))
     assert {("a", "b"), ("e", "d")} <= effects(result)

@@ -25,16 +25,21 @@ def test_each_stretch_is_inferred_on_its_own_rows(tmp_path):
         expected = spell_sources(bayes_this.infer(parts, times="time").edges)
         pd.testing.assert_frame_equal(own, expected, rtol=1e-7)
     assert result.table("verdicts")["start"].tolist() == table["time"][[0, 800]].tolist()
-    assert "The last 200 samples" in str(result)
+    assert "The last 200 samples" in str(result) and "with 1,600 samples" in str(result)
+    assert list(result.models) == [0, 1]
 
 
 def test_a_stretch_that_is_all_gap_keeps_its_place(tmp_path):
     table = recorded()
     table.loc[[*range(600), 615, 1215, 1245], NAMES] = np.nan
+    table.loc[645, "a"] = np.nan
     result = infer_file(table, tmp_path, every=600, undirected=True)
     assert result.table("verdicts")["verdict"].tolist() == ["unusable", "enough", "enough"]
     assert "In stretch 0:" in str(result)
     assert "In stretch 1 and 1 more: Rows lost to gaps: 3." in str(result)
+    assert "missing in channel a (row 45," in str(result)
+    assert "from the start of their stretch" in str(result)
+    assert list(result.models) == [1, 2]
     lasting = hoi_dask.persistence(f"{result.path}/events.parquet", tmp_path / "p", unit=1)
     assert read_groups(lasting, "hois/3")[frozenset("acd")]["first_unit"] == 1
 
