@@ -16,7 +16,7 @@ class Demo(NamedTuple):
 
     def __str__(self) -> str:
         return (
-            f"Inference, from generated time series\n{self.inference}\n{self.against_truth}\n\n"
+            f"Inference, from generated oscillators\n{self.inference}\n{self.against_truth}\n\n"
             f"Persistence, in generated co-authorship data\n{self.study}"
         )
 
@@ -29,10 +29,8 @@ def demo(output: storage.Location = "demo", **options: Any) -> Demo:
     running, root = Running(**options), storage.absolute(output)
     seed, inputs = running.seed, f"{root}/input/seed-{running.seed}"
     with connect(running):
-        recording = hoi_dask.simulate_dynamics(f"{inputs}/kuramoto", seed=seed)
-        inference = hoi_dask.infer(
-            recording.series, f"{root}/inference", undirected=True, seed=seed
-        )
+        recording = hoi_dask.simulate_dynamics(f"{inputs}/oscillators", "oscillators", seed=seed)
+        inference = hoi_dask.infer(recording.series, f"{root}/inference", phases=True, seed=seed)
         papers = hoi_dask.simulate_events(f"{inputs}/papers.parquet", nodes=3000, seed=seed)
         study = hoi_dask.analyze(papers.path, root, unit=1, seed=seed)
     return Demo(inference, recording.compare(inference), study)
