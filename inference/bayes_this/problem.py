@@ -153,7 +153,7 @@ def combine(problem: Problem, fits: Iterable[Fit]) -> Result:
         index,
         ["noise_sd", "terms", "converged"],
     ).assign(p_value=findings.check.node_p_values)
-    null = [(order, score) for order, own in findings.null.items() for score in own.tolist()]
+    null = [(order, z, weight) for order, (own, weight) in findings.null.items() for z in own]
     return Result(
         edges=candidates[candidates["kept"]].drop(columns="kept").reset_index(drop=True),
         withheld=candidates[withheld].drop(columns="kept").reset_index(drop=True),
@@ -162,7 +162,7 @@ def combine(problem: Problem, fits: Iterable[Fit]) -> Result:
         verdicts=findings.verdicts,
         nodes=nodes,
         explained=pd.DataFrame(findings.explained, index, ["own", "pairs", "groups"], float),
-        null=pd.DataFrame(null, columns=["order", "score"]).astype({"order": int, "score": float}),
+        null=pd.DataFrame(null, columns=["order", "score", "weight"], dtype=float).astype({"order": int}),
         copies=0 if problem.paper else problem.copies,
         model=findings.model,
         names=channels.names,

@@ -38,7 +38,8 @@ class Result:
     verdicts: one for each order.
     nodes: by name, each fitted channel's noise_sd, terms, converged and the check's p_value.
     explained: by name, each fitted channel's held-out R² with `own` terms, `pairs` and `groups`.
-    null: the `order` and `score` of what the fits found in `copies` with no interaction.
+    null: the `order` and `score` of each group with a decoy that was scored in the `copies`. Their
+        `weight`s above a score add up to how many real candidates would pass it by chance.
     model: the fitted equations.
 
     The paper's methods have no q, no null, no R² and no model.
@@ -131,7 +132,7 @@ class Findings:
     check: Check
     verdicts: dict[int, Verdict]
     notes: list[str] = field(default_factory=list)
-    null: dict[int, Array] = field(default_factory=dict)  # the copies' scores, by order
+    null: dict[int, tuple[Array, float]] = field(default_factory=dict)  # by order: scores, weight
     explained: Array | None = None  # (fits, 3)
     model: Model | None = None
 

@@ -126,15 +126,17 @@ def _multiples(sources: int, level: int) -> list[tuple[int, ...]]:
     """Averaging over cycles leaves only the combinations that sum to zero, so they come first."""
     if not sources:
         return [(level + 1,), (-level - 1,)] if level < HIGHEST_POWER else []
-    reach = range(-level - 3, level + 4)
-    lowest = 2 * ((sources + 1) // 2 + (sources == 2))  # as in θⱼ - θᵢ, and θⱼ + θₖ - 2θᵢ
-    return [
-        multiples
-        for multiples in product(*[reach] * (sources + 1))
-        if all(multiples[:-1])
-        and max(map(abs, multiples)) <= HIGHEST_POWER
-        and max(sum(map(abs, multiples)) - lowest + 1, 0) // 2 + (sum(multiples) != 0) == level
-    ]
+    reach = range(-min(level + 3, HIGHEST_POWER), min(level + 3, HIGHEST_POWER) + 1)
+    every = product(*[reach] * (sources + 1))
+    return [own for own in every if all(own[:-1]) and _harmonic_level(own) == level]
+
+
+def _harmonic_level(multiples: tuple[int, ...]) -> int:
+    """Level 0 has θⱼ - θᵢ for a pair, and such as θⱼ + θₖ - 2θᵢ for a triad."""
+    sources, sizes = len(multiples) - 1, [abs(multiple) for multiple in multiples]
+    if sum(multiples) == 0:
+        return max(sum(sizes) // 2 - sources, 0)
+    return max(sizes) if sources == 1 else max(sum(sizes) - sources, 1)
 
 
 @kernel

@@ -19,10 +19,11 @@ from bayes_this.fdr.system import System
 from bayes_this.recordings import Recordings
 from bayes_this.settings import MOST_LAGS, Settings
 
-PILOT_CHANNELS, PILOT_SAMPLES = 4, 10_000
+PILOT_CHANNELS, PILOT_SAMPLES = 4, 5_000
 MARGIN = 4.0  # of deviance in each pilot channel, by which a rival must win
 JUMPY = 0.4  # the stride past which samples are too far apart to trace a flow
 EXPLAINED = 0.02  # with less than this share left over, the present state is all that it takes
+MUCH, FEWER = 0.05, 0.8  # of a step's variance, and of a flow's hyperedges
 ROWS_PER_LAG = 30
 NEAR = 0.9  # the phase coherence above which differences stay close to one value
 
@@ -33,6 +34,9 @@ class Trial(NamedTuple):
     cost: float  # the mean log of the held-out squared error, with a price for each hyperedge
     margin: float  # by how much a rival's cost must be lower
     unexplained: float  # the share of the target that is left, in the worst channel but one
+    fitted_cost: float  # the same on the rows that were fitted, which the noise decides
+    error: float  # the held-out squared error, over the variance of a step
+    hyperedges: int  # that are too strong to come from the error of a step
     lags: int  # how far back the past seems to predict the residual
 
 
@@ -76,14 +80,22 @@ def choose_system(
         cleared = found.without(recordings)
         if trial(form, cleared).cost < trial(form).cost + trial(form).margin:
             recordings, background = cleared, found
-    if may_be_map:
-        form = better(replace(form, dynamics="map"))
+    if may_be_map and _is_map(trial(replace(form, dynamics="map")), trial(form)):
+        form = replace(form, dynamics="map")
     if settings.lags == "auto" and steps.even:
         if trial(form).unexplained > EXPLAINED and trial(form).lags > 1:
             form = better(replace(form, lags=trial(form).lags))
     if background or form != steps.form:
         system = System.of(recordings, form, settings, owners)
     return system, background
+
+
+def _is_map(as_map: Trial, as_flow: Trial) -> bool:
+    """A flow is a map too, and one without the error of tracing it, but with its indirect effects
+    as hyperedges. So a map must predict much better, or as well with fewer hyperedges."""
+    if max(as_map.cost - as_flow.cost, as_map.fitted_cost - as_flow.fitted_cost) > as_flow.margin:
+        return False
+    return as_map.error < as_flow.error - MUCH or as_map.hyperedges < FEWER * as_flow.hyperedges
 
 
 def _stay_near(phases: Array) -> bool:
@@ -105,22 +117,41 @@ def _opening(recordings: Recordings) -> Recordings:
 
 
 def _try(system: System, pilots: Array) -> Trial:
-    costs, margins, shares, lags = [0.0], [0.0], [], 1
-    for channel in pilots.tolist():
-        if not system.can_fit(channel):
-            continue
-        outcome = system.search(channel).run()
-        rows, fit = outcome.rows, outcome.fit
-        errors = jackknife(rows, fit, np.zeros((0, len(fit.terms))))
-        # In units of the state, so that flows and maps compare, whatever their noise.
-        units = 0.0 if rows.filter is None else -np.log(rows.filter.scale).mean()
-        units += 0.0 if rows.steps.foreseen is None else np.log(rows.spans * rows.steps.step).mean()
-        price = 2 * np.log(rows.channels) * len(outcome.sketch.depths) / len(rows)
-        costs.append(np.log(np.mean(errors.held_out**2) + 1e-300) + 2 * units + price)
-        margins.append(MARGIN / fit.moments.freedom)
-        shares.append(errors.residual @ errors.residual / (fit.moments.energy[0] + 1e-300))
-        lags = max(lags, _lags_needed(rows, errors.residual))
-    return Trial(np.mean(costs), np.mean(margins), np.median(shares or [0]), lags)
+    own = [_try_channel(system, channel) for channel in pilots.tolist() if system.can_fit(channel)]
+    cost, margin, unexplained, fitted, error, hyperedges, lags = np.transpose(own or [[0, 0, 0, 0, 0, 0, 1]])
+    return Trial(
+        cost.mean(), margin.mean(), np.median(unexplained), fitted.mean(), error.mean(), hyperedges.sum(), int(lags.max())
+    )
+
+
+def _try_channel(system: System, channel: int) -> Trial:
+    outcome = system.search(channel).run()
+    rows, fit, steps = outcome.rows, outcome.fit, system.steps
+    errors = jackknife(rows, fit, np.zeros((0, len(fit.terms))))
+    # In units of the state, so that flows and maps compare, whatever their noise.
+    unit = 1.0 if steps.foreseen is None else np.exp(np.log(rows.spans).mean()) * steps.step
+    whitening = 1.0 if rows.filter is None else np.exp(-np.log(rows.filter.scale).mean())
+    if rows.weights is not None:
+        whitening /= np.exp(np.log(rows.weights[rows.index]).mean())
+    squared = np.mean(errors.held_out**2) * (unit * whitening) ** 2 + 1e-300
+    moved = 1.0 if steps.changes is None else steps.changes[channel, rows.index].var() + 1e-300
+    sizes = dict.fromkeys(outcome.sketch.depths, 0.0)
+    for term, coefficient in zip(*fit.equation(), strict=True):
+        group = tuple(sorted({variable % rows.channels for variable, _ in term} - {channel}))
+        if group in sizes:
+            sizes[group] += (coefficient * unit) ** 2 / moved
+    foreign = [size for group, size in sizes.items() if {*group} - {*rows.siblings}]
+    cost = np.log(squared) + 2 * np.log(rows.channels) * len(sizes) / len(rows)
+    fit_share = (errors.residual @ errors.residual + 1e-300) / (errors.held_out @ errors.held_out + 1e-300)
+    return Trial(
+        cost=cost,
+        margin=MARGIN / fit.moments.freedom,
+        unexplained=errors.residual @ errors.residual / (fit.moments.energy[0] + 1e-300),
+        fitted_cost=cost + np.log(fit_share),
+        error=squared / moved,
+        hyperedges=sum(size > min(steps.stride, 0.03) ** 2 for size in foreign),
+        lags=_lags_needed(rows, errors.residual),
+    )
 
 
 def _lags_needed(rows: Rows, residual: Array) -> int:

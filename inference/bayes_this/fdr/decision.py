@@ -9,7 +9,7 @@ import numpy as np
 
 from bayes_this.arrays import Array
 from bayes_this.fdr.blocks import as_z
-from bayes_this.fdr.doubts import Floors, above, find_floors
+from bayes_this.fdr.doubts import Floors, discounted, find_floors
 from bayes_this.fdr.induced import real_pairs
 from bayes_this.fdr.null import Null
 from bayes_this.fdr.scoring import Scores
@@ -64,9 +64,10 @@ class Evidence:
         scores, best, trials = between_nodes(scores, network)
         spread = np.bincount(network.owners, system.steps.variables.std(axis=1))
         family = Family(network, scores, system.settings.undirected, spread)
-        return cls(
-            system, family, trials, Floors(*(own[equations[best]] for own in floors)), symptoms
-        )
+        floors = Floors(*(own[equations[best]] for own in floors))
+        # The step's error is a sum of terms, so the other blocks take up as much of it as of these.
+        floors = floors._replace(step=floors.step * scores.sparsity)
+        return cls(system, family, trials, floors, symptoms)
 
     @cached_property
     def p_values(self) -> Array:
@@ -94,16 +95,15 @@ class Evidence:
             tally = Tally(order, counts[0], counts[1], cause, *counts[2:])
             smaller = int((clear & (orders == order - 1)).sum())
             verdicts[order] = judge(tally, settings.fdr, self.system.steps.form, smaller, linear)
-        score = allowing_for(above(scores.z, scores.strength, self.floors.step), self.trials)
+        score = allowing_for(discounted(scores.z, scores.strength, self.floors.step), self.trials)
         if settings.undirected:
             score = as_z(self._p_values(self.floors.step))
         return Decision(kept, (doubted | inside) & ~kept, inside, score, q, verdicts, notes)
 
     def _p_values(self, floor: Array) -> Array:
         scores = self.family.scores
-        share = np.maximum(above(np.ones(len(floor)), scores.strength, floor), 0)
-        z = allowing_for(scores.z * share, self.trials)
-        return self.family.p_values(z, scores.first_z * share)
+        z, first_z = (discounted(own, scores.strength, floor) for own in (scores.z, scores.first_z))
+        return self.family.p_values(allowing_for(z, self.trials), first_z)
 
     def _too_alike(self, order: int) -> bool:
         shares = [own.separation[order] for own in self.symptoms if order in own.separation]

@@ -13,9 +13,11 @@ from bayes_this.arrays import Array
 from bayes_this.fdr.steps import Steps
 from bayes_this.fdr.symptoms import Symptoms
 
-SLIP_SHARE = 0.5  # of the midpoints' error that one false hyperedge can take up
+CURVE_SHARE = 0.05
+SLIP_SHARE = 0.3  # of the midpoints' error that one false hyperedge can take up
 HARMLESS_CORRELATION = 0.1  # of two residuals: a coupling leaves this much within one step
 MEMORY_FACTOR = 1.0
+SHARED_FACTOR = 0.3
 
 
 class Floors(NamedTuple):
@@ -32,14 +34,19 @@ def find_floors(symptoms: Sequence[Symptoms], steps: Steps, nodes: Array) -> Flo
         np.array([getattr(own, name) for own in symptoms])
         for name in ("coupled", "unexplained", "slip", "remembered")
     )
-    error = SLIP_SHARE * np.median(slips) + steps.reach**2 / 12
-    shared = _shared_correlation(symptoms, nodes) ** 2 * unexplained
-    return Floors(error**2 * coupled, shared, MEMORY_FACTOR * remembered)
+    error = SLIP_SHARE * np.median(slips) + CURVE_SHARE * steps.reach**2
+    correlation = _shared_correlation(symptoms, nodes)
+    shared = np.maximum(correlation, np.median(correlation)) ** 2 * unexplained
+    z = np.array([own.z_memory for own in symptoms])
+    widespread = np.median(z) > 1 + 2 / len(z) ** 0.5
+    remembered = np.maximum(remembered * (z > 3), widespread * np.median(remembered / (coupled + 1e-300)) * coupled)
+    return Floors(error**2 * coupled, SHARED_FACTOR * shared, MEMORY_FACTOR * remembered)
 
 
-def above(z: Array, strength: Array, floor: Array) -> Array:
-    """The part of each score that is owed to what exceeds the floor. It may be negative."""
-    return np.asarray(z * (1 - np.sqrt(np.minimum(floor / (strength + 1e-300), 4))))
+def discounted(z: Array, strength: Array, floor: Array) -> Array:
+    """Scores with the floor added to the noise. However many the samples, none can then pass the
+    square root of its strength over the floor."""
+    return np.asarray(z / np.sqrt(1 + z**2 * floor / (strength + 1e-300)))
 
 
 def _shared_correlation(symptoms: Sequence[Symptoms], nodes: Array) -> Array:

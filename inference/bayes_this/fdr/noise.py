@@ -13,6 +13,8 @@ from bayes_this.arrays import Array
 from bayes_this.jit import kernel
 
 MIXES = (1 / 300, 1 / 60, 1 / 15, 1 / 4, 1.0, 4.0, 16.0, 64.0, np.inf)  # process / observation
+PASSAGE, LOUD = 9, 3.0  # rows, and their variance over the median passage's
+CLEARLY = 8.0  # of deviance
 
 
 class Filter(NamedTuple):
@@ -43,8 +45,9 @@ class Filter(NamedTuple):
         return np.asarray(backwards[0, ::-1] * self.scale)
 
 
-def likeliest_mix(columns: Array, targets: Array, spans: Array, pieces: Array) -> float:
-    """The mix under which regressing `targets` on `columns`, both (lines, rows), is most likely."""
+def likeliest_mix(columns: Array, targets: Array, spans: Array, pieces: Array, held: float | None = None) -> float:
+    """The mix under which regressing `targets` on `columns`, both (lines, rows), is most likely.
+    The mix that is `held` stays, unless another is clearly better."""
     both = np.vstack([columns, targets])
     both /= np.linalg.norm(both, axis=1, keepdims=True) + 1e-300
     costs, size = [], len(columns)
@@ -55,7 +58,19 @@ def likeliest_mix(columns: Array, targets: Array, spans: Array, pieces: Array) -
         lower = np.linalg.cholesky(gram + np.diag(1e-11 * gram.diagonal() + 1e-300))
         residual = (lower[size:, size:] ** 2).sum(axis=1)
         costs.append(np.log(residual).mean() - 2 * np.log(noise.scale).mean())
+    if held is not None:
+        costs[MIXES.index(held)] -= CLEARLY / len(spans)
     return MIXES[int(np.argmin(costs))]
+
+
+def quiet_weights(residual: Array) -> Array | None:
+    """(rows,) that cap the residual's local variance, if some passages are far louder than most.
+    Left as they are, any term that peaks in one of those would seem to explain much."""
+    local = np.convolve(residual**2, np.ones(PASSAGE) / PASSAGE)[PASSAGE // 2 :][: len(residual)]
+    cap = LOUD * np.median(local) + 1e-6 * local.mean() + 1e-300
+    if np.maximum(local - cap, 0).sum() < 0.1 * local.sum():
+        return None
+    return np.asarray(np.sqrt(cap / np.maximum(local, cap)))
 
 
 @kernel

@@ -1,29 +1,47 @@
 """The user's own data as the null.
 
-In a *copy*, one node is moved in time against all the others, or given other runs of them. Every
-channel keeps its own behaviour, and nothing drives the moved node, so whatever its fit finds is
-false. Real scores are then marked down until the copies' would pass only as often as they should.
+A *copy* of the data has *decoys* beside the real channels: the same channels moved in time, or taken
+from other runs. A decoy behaves like a real channel and drives nothing, so any hyperedge with one
+is false. The real sources stay, so a triad with a decoy is tested against the real pairs. Real
+scores are then marked down until the decoys' would pass only as often as they should.
 """
 
+from dataclasses import replace
 from math import comb
 from typing import NamedTuple
 
 import numpy as np
 
 from bayes_this.arrays import Array
+from bayes_this.fdr.bases import Polynomials
 from bayes_this.fdr.blocks import as_z
+from bayes_this.fdr.scoring import Scores, score
 from bayes_this.fdr.steps import Steps
+from bayes_this.fdr.system import System
 
-FEWEST_FITS, MOST_COPIES = 40, 8
-MOST_ROWS = 100_000  # in all fits together, past which one copy is enough
-TOP = (3, 10, 30)  # how many of the copies' highest scores are set against the normal law's
+FEWEST_FITS, MOST_COPIES = 12, 4
+MOST_ROWS = 40_000  # in all fits together, past which one copy is enough
+FEWEST_DECOYS = 100  # with more channels than this, a quarter of them may be enough
+TOP = (3, 10, 30)  # how many of the decoys' highest scores are set against the normal law's
+
+
+class Decoyed(NamedTuple):
+    """What one channel's fit in one copy found among the groups with a decoy."""
+
+    scores: Scores
+    tests: dict[int, int]  # by order, how many such groups there are
 
 
 class Null(NamedTuple):
-    """The copies' scores of one order."""
+    """The decoys' scores of one order."""
 
     z: Array  # the highest first
-    tests: int  # how many groups they could have scored
+    tests: int  # how many groups could have been scored
+
+    @classmethod
+    def of(cls, fits: list[Decoyed], order: int) -> "Null":
+        z = np.concatenate([fit.scores.z[fit.scores.orders == order] for fit in fits])
+        return cls(-np.sort(-z), sum(fit.tests[order] for fit in fits))
 
     @property
     def inflation(self) -> float:
@@ -33,7 +51,7 @@ class Null(NamedTuple):
         return max([1.0, *(self.z[:n].sum() / expected[:n].sum() for n in counts if n)])
 
     def calibrated(self, z: Array) -> Array:
-        """No higher than the inflation allows, nor than the share of the copies above it."""
+        """No higher than the inflation allows, nor than the share of the decoys above it."""
         above = np.searchsorted(-self.z, -np.abs(z), side="right")
         sizes = np.minimum(np.abs(z) / self.inflation, as_z(above / max(self.tests, 1)))
         return np.asarray(np.copysign(sizes, z))
@@ -42,24 +60,42 @@ class Null(NamedTuple):
 def count_copies(channels: int, rows: int) -> int:
     """More where channels are few, so that the tail has enough scores."""
     wanted = min(FEWEST_FITS, MOST_ROWS / rows) / channels
-    return int(np.clip(np.ceil(wanted), 1, MOST_COPIES))
+    return int(np.clip(round(wanted), 1, MOST_COPIES))
 
 
-def count_tests(family_sizes: Array, channels: int, order: int) -> int:
-    """The groups with a source from another node, in the equations of channels with such families."""
-    sizes, counts = np.unique(family_sizes, return_counts=True)
-    each = [comb(channels - 1, order - 1) - comb(size - 1, order - 1) for size in sizes.tolist()]
-    return sum(map(int.__mul__, each, counts.tolist()))
+def with_decoys(system: System, copy: int) -> System:
+    """One copy. It depends on its number and the data alone."""
+    steps, basis, channels = system.steps, system.basis, len(system.owners)
+    rng, count = np.random.default_rng(copy), min(channels, max(FEWEST_DECOYS, channels // 4))
+    originals, partners = np.sort(rng.permutation(channels)[:count]), _partners(steps, rng)
+
+    def extended(lines: Array | None) -> Array | None:
+        return None if lines is None else np.vstack([lines, lines[originals][:, partners]])
+
+    fields = {name: extended(getattr(steps, name)) for name in ("variables", "present", "changes")}
+    if isinstance(basis, Polynomials):
+        both = np.append(np.arange(channels), originals)
+        basis = Polynomials(basis.shifts[both], basis.scales[both])
+    owners = np.append(system.owners, ~system.owners[originals])
+    return replace(system, owners=owners, steps=replace(steps, **fields), basis=basis)
 
 
-def partners(steps: Steps, channel: int, copy: int) -> Array:
-    """(rows,) the row of the other nodes that each row of one channel meets in one copy."""
-    rng, lengths = np.random.default_rng([copy, channel]), np.diff(steps.bounds)
+def fit_decoys(copy: System, channel: int) -> Decoyed:
+    outcome = copy.search(channel).run()
+    scores, real = score(outcome)[0], int((copy.owners >= 0).sum())
+    sources = len(copy.owners) - 1 - len(outcome.rows.barred)
+    tests = {size + 1: comb(sources, size) - comb(real - 1, size) for size in (1, 2, 3)}
+    return Decoyed(scores.take(scores.terms[:, 0] >= real), tests)
+
+
+def _partners(steps: Steps, rng: np.random.Generator) -> Array:
+    """(rows,) the row of the originals that the decoys show in each row."""
+    lengths, share = np.diff(steps.bounds), rng.uniform(0.2, 0.8)
     if not steps.in_sequence:
         return rng.permutation(len(steps))
     if len(lengths) < 3 or 2 * lengths.max() > len(steps):
-        return np.roll(np.arange(len(steps)), int(len(steps) * rng.uniform(0.2, 0.8)))
+        return np.roll(np.arange(len(steps)), int(len(steps) * share))
     # Runs keep their own time, so what all of them do after their start counts as chance too.
-    shift = int(np.clip(round(len(lengths) * rng.uniform(0.2, 0.8)), 1, len(lengths) - 1))
-    others = np.roll(np.arange(len(lengths)), shift).repeat(lengths)
+    runs = np.flatnonzero(lengths)
+    others = np.roll(runs, np.clip(round(len(runs) * share), 1, len(runs) - 1)).repeat(lengths[runs])
     return np.asarray(steps.bounds[others] + steps.ages % lengths[others])

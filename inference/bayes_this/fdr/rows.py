@@ -12,7 +12,7 @@ from bayes_this.fdr.bases import Basis, Group, Packed, Polynomials, Term
 from bayes_this.fdr.noise import Filter
 from bayes_this.fdr.steps import Steps
 
-BLOCKS = 30, 100  # the fewest and most blocks that long recordings are cut into
+BLOCKS = 30, 60  # the fewest and most blocks that long recordings are cut into
 BLOCK_ROWS = 100
 CHUNK_ROWS = 2048
 
@@ -26,8 +26,10 @@ class Rows:
     mix: float  # of process and observation noise
     diffusive: bool = False  # xⱼ - xᵢ stands in place of every other variable xⱼ
     phases: bool = False
-    partners: Array | None = None  # (steps,) in a null copy, the row that other nodes show instead
+    barred: Group = ()  # in a null copy, the decoys of its own node
     required: Group = ()  # the sources that must have been recorded
+    most: int | None = None  # rows, from the start
+    weights: Array | None = None  # (steps,) below 1 where the noise is loud
     _variables: dict[int, Array] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
@@ -43,14 +45,8 @@ class Rows:
         steps = self.steps
         usable = ~np.isnan(steps.targets[self.channel]) & (steps.ages >= steps.form.lags - 1)
         for source in self.required if steps.present is not None else ():
-            present = steps.present[source]
-            usable &= present if self._is_own(source) else present[self.partners]
-        return np.flatnonzero(usable)
-
-    @cached_property
-    def others(self) -> Array:
-        """(rows,) the steps from which other nodes' variables are taken."""
-        return self.index if self.partners is None else self.partners[self.index]
+            usable &= steps.present[source]
+        return np.flatnonzero(usable)[: self.most]
 
     @cached_property
     def pieces(self) -> Array:
@@ -124,7 +120,17 @@ class Rows:
         return self.whiten(self.raw_columns(terms, chunk), chunk)
 
     def whiten(self, values: Array, chunk: slice = slice(None)) -> Array:
-        return values if self.filter is None else self.filter.whiten(values, chunk)
+        """`values` (lines, rows) in place."""
+        if self.filter is not None:
+            self.filter.whiten(values, chunk)
+        if self.weights is not None:
+            values *= self.weights[self.index[chunk]]
+        return values
+
+    def transposed(self, white: Array) -> Array:
+        """The vector whose product with a raw column is that of `white` with the whitened one."""
+        white = white if self.weights is None else white * self.weights[self.index]
+        return white if self.filter is None else self.filter.transposed(white)
 
     def values(self, variables: Array, chunk: slice = slice(None)) -> Array:
         """(variables, rows)."""
@@ -134,22 +140,18 @@ class Rows:
     def _variable(self, variable: int) -> Array:
         if variable not in self._variables:
             lag, channel = divmod(variable, self.channels)
-            rows = self.index if self._is_own(channel) else self.others
             if lag:
                 assert self.steps.changes is not None
-                line = self.steps.changes[channel].take(rows - lag)
+                line = self.steps.changes[channel].take(self.index - lag)
             else:
                 line = self.steps.variables[channel]
-                line = line if rows is self.index and len(rows) == len(line) else line.take(rows)
+                line = line if len(self) == len(line) else line.take(self.index)
             if self.is_relative and not lag and channel != self.channel:
                 line = line - self._variable(self.channel)
                 if self.phases:
                     line = wrap(line - (middle := circular_mean(line))) + middle
             self._variables[variable] = line
         return self._variables[variable]
-
-    def _is_own(self, channel: int) -> bool:
-        return self.partners is None or channel == self.channel or channel in self.siblings
 
     @cached_property
     def _cuts(self) -> list[int]:

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import comb
+from typing import Any
 
 import numpy as np
 
@@ -26,6 +28,7 @@ from bayes_this.settings import Settings
 from bayes_this.errors import InputError
 from bayes_this.dirt.notes import listed
 
+ADAPTED = ("mix", "required", "weights")
 WORTH_POOLING = 0.012  # the pooled p-value below which all members of a group are made to score it
 MOST_CHECKED = 500  # terms, in the library on which the paper's check is run
 
@@ -36,7 +39,7 @@ class ChannelFit(NodeFit):
     sketch: Sketch
     symptoms: Symptoms
     equation: Equation
-    mix: float
+    adaptations: dict[str, Any]  # of its rows, where a refit will need them
 
 
 @dataclass(frozen=True)
@@ -72,18 +75,12 @@ class DefaultRule:
         """places: among the fitted channels."""
         return [self._finish(self.system.search(own).run()) for own in self.fitted[places].tolist()]
 
-    def fit_copy(self, places: Array, copy: int) -> list[Scores]:
-        """The scores of the groups that have a source in another node, all of which are false."""
-        scored, owners = [], np.append(self.network.owners, -1)
-        for channel in self.fitted[places].tolist():
-            partners = null.partners(self.system.steps, channel, copy)
-            scores = score(self.system.search(channel, partners).run())[0]
-            foreign = (owners[scores.terms] != owners[channel]) & (scores.terms >= 0)
-            scored.append(scores.take(foreign.any(axis=1)))
-        return scored
+    def fit_copy(self, places: Array, number: int) -> list[null.Decoyed]:
+        copy = null.with_decoys(self.system, number)
+        return [null.fit_decoys(copy, channel) for channel in self.fitted[places].tolist()]
 
-    def conclude(self, fits: list[ChannelFit], copies: Sequence[Scores]) -> Findings:
-        nulls = self._nulls(Scores.join(list(copies)))
+    def conclude(self, fits: list[ChannelFit], copies: list[null.Decoyed]) -> Findings:
+        nulls = {order: null.Null.of(copies, order) for order in range(2, self.settings.order + 1)}
         evidence = self._evidence(fits, nulls)
         if self.settings.undirected and self.network.is_plain:
             fits = self._refit_together(fits, evidence)
@@ -102,7 +99,7 @@ class DefaultRule:
             check=self._check(scores, decision),
             verdicts=decision.verdicts,
             notes=decision.notes + self._notes(),
-            null={order: own.z for order, own in nulls.items()},
+            null=self._expected(nulls),
             explained=np.array([fit.symptoms.explained for fit in fits]),
             model=Model(
                 self.names,
@@ -131,17 +128,15 @@ class DefaultRule:
             equation=Equation(
                 rows.channel, terms, coefficients, rows.basis if rows.is_relative else None
             ),
-            mix=rows.mix,
+            adaptations={name: getattr(rows, name) for name in ADAPTED if self.settings.undirected},
         )
 
-    def _nulls(self, scores: Scores) -> dict[int, null.Null]:
-        families, channels = self.network.sizes[self.network.owners[self.fitted]], len(self.names)
+    def _expected(self, nulls: dict[int, null.Null]) -> dict[int, tuple[Array, float]]:
+        """The decoys' scores as the real ones are marked down, and how many real groups each stands for."""
+        tests = {order: len(self.fitted) * comb(len(self.names) - 1, order - 1) for order in nulls}
         return {
-            order: null.Null(
-                -np.sort(-scores.z[scores.orders == order]),
-                self.copies * null.count_tests(families, channels, order),
-            )
-            for order in range(2, self.settings.order + 1)
+            order: (own.calibrated(own.z), tests[order] / max(own.tests, 1))
+            for order, own in nulls.items()
         }
 
     def _evidence(self, fits: list[ChannelFit], nulls: dict[int, null.Null]) -> Evidence:
@@ -154,7 +149,7 @@ class DefaultRule:
         found = distinct(groups[evidence.q_values(evidence.p_values) <= self.settings.fdr])
         likely = distinct(groups[evidence.p_values < WORTH_POOLING])
         for fit in fits:
-            search = self.system.search(fit.node, mix=fit.mix)
+            search = self.system.search(fit.node, **fit.adaptations)
             sketch = search.informed(
                 fit.sketch, *(_sources(own, fit.node) for own in (found, likely))
             )

@@ -28,6 +28,7 @@ class Scores(NamedTuple):
     first_z: Array  # signed, of its first term alone, where that is its whole first shell; else 0
     level: Array  # the best one
     strength: Array  # the share of the target's energy that nothing but its block explains
+    sparsity: Array  # the share of its first column that the other blocks lack
     local: Array  # all its sources are neighbours
 
     @property
@@ -90,6 +91,7 @@ def score(outcome: Outcome) -> tuple[Scores, Jackknife]:
         first_z,
         layout.levels[best],
         np.maximum(gains.energy - gains.variance * (gains.sizes - 1), 0)[best] / total,
+        np.maximum(gains.sparsity, INDEPENDENT),
         np.array([set(sketch.neighbours).issuperset(group) for group in groups]),
     )
     return scores.take(np.arange(1, len(groups))), left_out
@@ -114,6 +116,7 @@ def score_strangers(outcome: Outcome, residual: Array) -> Scores:
         np.zeros(count),
         np.zeros(count, int),
         products**2 / energies / (outcome.fit.moments.energy[0] + 1e-300),
+        np.ones(count),
         np.zeros(count, bool),
     )
 
@@ -127,7 +130,7 @@ def _linear_products(rows: Rows, sources: Array, residual: Array) -> tuple[Array
         return np.zeros(0), np.ones(0)
     products, energies = np.zeros(len(sources)), np.full(len(sources), 1e-300)
     for chunk in rows.chunks():
-        values = rows.steps.variables[sources].take(rows.others[chunk], axis=1)
+        values = rows.steps.variables[sources].take(rows.index[chunk], axis=1)
         if rows.steps.form.harmonics:
             values = np.sin(values - rows.values(np.array([rows.channel]), chunk))
         values -= values.mean(axis=1, keepdims=True)

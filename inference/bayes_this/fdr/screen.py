@@ -16,34 +16,36 @@ from bayes_this.fdr.rows import Rows
 from bayes_this.fdr.steps import standardized
 
 MOST_PAIRS = 128  # up to so many channels, every pair is fitted
-SCREENED = 36  # groups of each size
+SCREENED = 36  # first-shell terms of each size
 MOST_WORK = 2e9  # rows × probes², up to which each channel has its second-degree probes too
 
 
 def needs_screening(rows: Rows, order: int) -> bool:
     sources = rows.channels - 1
-    return sources > MOST_PAIRS or any(comb(sources, size) > SCREENED for size in range(2, order))
+    return sources > MOST_PAIRS or any(comb(sources, size) > _room(rows) for size in range(2, order))
 
 
 def screen(rows: Rows, residual: Array, order: int, neighbours: Group) -> list[Group]:
-    """The groups of each size that correlate most with the residual, or all if they are few."""
-    sources = [channel for channel in range(rows.channels) if channel != rows.channel]
+    """The groups of each size that correlate most with the residual, from the best down, or all
+    if they are few."""
+    barred = [rows.channel, *rows.barred]
+    sources = [channel for channel in range(rows.channels) if channel not in barred]
     found: list[Group] = [(source,) for source in sources]
     if not needs_screening(rows, order):
         return [group for size in range(1, order) for group in combinations(sources, size)]
-    weights = residual if rows.filter is None else rows.filter.transposed(residual)
+    weights = rows.transposed(residual)
     weights = (weights / (np.abs(weights).max() + 1e-300)).astype(np.float32)
     probes, channels = _probes(rows), rows.channels
     if len(sources) > MOST_PAIRS:
         strengths = np.abs(weights @ probes).reshape(-1, channels).max(axis=0)
         found = [(source,) for source in strongest(strengths, SCREENED).tolist()]
     if order > 2:
-        found += _products(probes, weights, rows.channel, channels, SCREENED)
+        found += _products(probes, weights, barred, channels, _room(rows))
     for third in neighbours if order > 3 else ():
-        count = max(SCREENED // len(neighbours), 2)
-        pairs = _products(probes, weights * probes[:, third], rows.channel, channels, count)
+        count = max(_room(rows) // len(neighbours), 2)
+        pairs = _products(probes, weights * probes[:, third], barred, channels, count)
         found += [tuple(sorted([*pair, third])) for pair in pairs if third not in pair]
-    return [group for group in found if rows.channel not in group]
+    return [group for group in found if not {*barred} & {*group}]
 
 
 def strongest(sizes: Array, count: int) -> Array:
@@ -53,6 +55,11 @@ def strongest(sizes: Array, count: int) -> Array:
     sample = sizes[:: max(1, len(sizes) // (200 * count))]  # its cut-off can only be too low
     places = np.flatnonzero(sizes >= np.partition(sample, -count)[-count])
     return np.sort(places[np.argpartition(sizes[places], -count)[-count:]])
+
+
+def _room(rows: Rows) -> int:
+    """How many groups to keep. Harmonics have large shells, and the probes match them exactly."""
+    return SCREENED // 6 if rows.steps.form.harmonics else SCREENED
 
 
 def _probes(rows: Rows) -> Array:
@@ -68,15 +75,14 @@ def _probes(rows: Rows) -> Array:
         if rows.is_relative:
             first = standardized(rows.values(everything))
         else:
-            whole = rows.partners is None and len(rows) == len(rows.steps)
-            first = rows.steps.standard if whole else rows.steps.standard[rows.others]
+            first = rows.steps.standard[rows.index if len(rows) < len(rows.steps) else slice(None)]
         second = []
     if len(rows) * (2 * first.shape[1]) ** 2 > MOST_WORK:
         return first
     return np.hstack([first, *(second or [standardized(first.T**2)])])
 
 
-def _products(probes: Array, weights: Array, own: int, channels: int, count: int) -> list[Group]:
+def _products(probes: Array, weights: Array, barred: list[int], channels: int, count: int) -> list[Group]:
     products = np.zeros((probes.shape[1],) * 2, np.float32, order="F")
     for sign in (1, -1):
         side = np.flatnonzero(sign * weights > 0)
@@ -89,6 +95,7 @@ def _products(probes: Array, weights: Array, own: int, channels: int, count: int
         sizes = sizes.reshape(kinds, channels, kinds, channels).max(axis=(0, 2))
         sizes = np.tril(np.maximum(sizes, sizes.T))
     np.fill_diagonal(sizes, 0)
-    sizes[own], sizes[:, own] = 0, 0
-    later, earlier = np.divmod(strongest(sizes.ravel(), count), channels)
+    sizes[barred], sizes[:, barred] = 0, 0
+    best = strongest(sizes := sizes.ravel(), count)
+    later, earlier = np.divmod(best[np.argsort(-sizes[best], kind="stable")], channels)
     return [(j, k) for j, k in zip(earlier.tolist(), later.tolist(), strict=True) if j < k]

@@ -15,30 +15,35 @@ import numpy as np
 from scipy.special import chdtri
 
 from bayes_this.arrays import Array
-from bayes_this.fdr.bases import CONSTANT, Group, Packed, Term
+from bayes_this.fdr.adapt import adapted
+from bayes_this.fdr.bases import CONSTANT, Group, Term
 from bayes_this.fdr.blocks import Gains, Layout, as_z, best_shells, measure_gains
 from bayes_this.fdr.design import Design
 from bayes_this.fdr.fit import Fit, nuisance_fit
-from bayes_this.fdr.noise import likeliest_mix
 from bayes_this.fdr.rows import Rows
 from bayes_this.fdr.screen import SCREENED, screen
 
+import os; DBG=os.environ.get('DBG')
 PLAUSIBLE = 4.0  # the z² that a group of neighbours needs to enter the fit
 CERTAIN = 8.0  # the z² at which a hyperedge brings its nuisance terms
 DEEPER = 1e-4  # the p-value at which a hyperedge gains a shell
 MOST_NEIGHBOURS = {2: 40, 3: 24, 4: 12}  # by order; the weaker ones count as strangers
+FEW_NEIGHBOURS = 12  # all of whose groups are tried in a long recording; screening finds the rest
 MOST_NUISANCE = 300
-MOST_ROUNDS = 8
+MOST_SECOND_SHELLS = 120  # terms, in the blocks of groups that are not in the fit
+FEW = 6
+MOST_ROUNDS, LAST_ROUNDS = 8, 3  # the second, after those on a long recording's opening
 FEWEST_ROWS = 100  # that smooth data are taken to be worth
 LEAST_RIDGE = 1e-5  # of a nuisance term; more where rows are redundant
-MIX_ROWS = 10_000
+ADAPTATIONS = 3  # how often the rows and their noise model may change
+OPENING_ROWS = 2_500
 
 
 @dataclass(frozen=True)
 class Sketch:
     """What one fit hands to the next."""
 
-    neighbours: Group = ()
+    neighbours: tuple[int, ...] = ()  # the most certain first
     depths: dict[Group, int] = field(default_factory=dict)  # hyperedges, the most certain first
     selected: frozenset[Term] = frozenset()
     promising: tuple[Group, ...] = ()
@@ -66,32 +71,42 @@ class Search:
         return self.design.rows
 
     def run(self) -> Outcome:
-        """Fit and sketch in turn, until the hyperedges and the noise model stay the same."""
-        sketch, residual = Sketch(), self.rows.target
-        screened, may_change_rows = None, 2
-        for _ in range(MOST_ROUNDS):
-            if screened is None:
-                screened = screen(self.rows, residual, self.order, sketch.neighbours)
+        """A long recording's opening gives most of the answer at a fraction of the cost."""
+        rows = self.rows
+        if len(rows) <= 2 * OPENING_ROWS:
+            return self._settle(Sketch(), rows.target, ADAPTATIONS)
+        self.design = Design(replace(rows, most=max(OPENING_ROWS, len(rows) // 10)))
+        opening = self._settle(Sketch(), self.rows.target, ADAPTATIONS - 1)
+        sketch, equation = self.sketch(opening), opening.fit.equation()
+        self.design = Design(adapted(replace(opening.rows, most=None), equation, sketch.depths))
+        residual = self.design.residual(*equation)
+        return self._settle(self._with_freedom(sketch, residual), residual, 0, LAST_ROUNDS)
+
+    def _settle(self, sketch: Sketch, residual: Array, adaptations: int, rounds: int = MOST_ROUNDS) -> Outcome:
+        """Fit and sketch in turn, until the hyperedges stay the same."""
+        screened = None
+        for _ in range(rounds):
+            screened = screened or screen(self.rows, residual, self.order, sketch.neighbours)
             outcome = self.refine(sketch, screened)
-            after = self.sketch(outcome)
-            residual = self.design.residual(*outcome.fit.equation())
-            if after.depths.keys() - sketch.depths.keys():
-                screened = None
-            if self.rows.blocks is not None:
-                after = replace(after, freedom=_effective_rows(residual))
-            settled = _agree(after, sketch)
-            if may_change_rows and (settled or sketch.depths):
-                may_change_rows -= 1
-                if (rows := self._better_rows(outcome, after)) is not self.rows:
-                    self.design, settled = Design(rows), False
-                    residual = self.design.residual(*outcome.fit.equation())
-                    after = replace(
-                        after, freedom=rows.blocks is not None and _effective_rows(residual) or None
-                    )
-            if settled:
+            after, equation = self.sketch(outcome), outcome.fit.equation()
+            rows = adapted(self.rows, equation, after.depths) if adaptations else self.rows
+            if changed := rows is not self.rows:
+                self.design, adaptations = Design(rows), adaptations - 1
+            residual = self.design.residual(*equation)
+            after = self._with_freedom(after, residual)
+            if _agree(after, sketch) and not changed:
                 break
+            screened = None if after.depths.keys() - sketch.depths.keys() else screened
             sketch = after
         return outcome
+
+    def _with_freedom(self, sketch: Sketch, residual: Array) -> Sketch:
+        """Fewer than the rows if the residual is smooth, as for an autoregression of order 1."""
+        memory = max(residual[1:] @ residual[:-1] / (residual @ residual + 1e-300), 0)
+        rows = len(residual) - 1
+        worth = int(max(rows * (1 - memory) / (1 + memory), min(rows, FEWEST_ROWS)))
+        smooth = self.rows.blocks is not None and worth < 0.7 * rows
+        return replace(sketch, freedom=worth if smooth else None)
 
     def refine(self, sketch: Sketch, screened: list[Group]) -> Outcome:
         """Fit with the hyperedges' shells as nuisance, and with lenient bars among neighbours."""
@@ -116,6 +131,7 @@ class Search:
         likely = np.array([term in sketch.selected for term in terms])
         least = LEAST_RIDGE * len(rows) / freedom
         fit = nuisance_fit(terms, moments, np.array(bars), np.array(kinds), likely, least)
+        if DBG: print(rows.channel,rows.channels,len(rows),rows.mix,len(terms),len(fit.optimum.active),sketch.depths)
         return Outcome(rows, sketch, list(tops), layout, fit, measure_gains(fit, layout))
 
     def sketch(self, outcome: Outcome) -> Sketch:
@@ -133,6 +149,7 @@ class Search:
         depth = _depths(gains, layout)
 
         depths, neighbours, admitted = {(): int(depth[0])}, [], False
+        loudest = 0.0
         ranked = [number for number in np.argsort(-strength, kind="stable").tolist() if number]
         for number in ranked:
             group = groups[number]
@@ -143,14 +160,18 @@ class Search:
             # Rivals for one residual would hide each other, so they come one at a time.
             enters = not admitted and strength[number] > self._bar(group, 1, False)
             if strength[number] > CERTAIN and (number in inside or enters):
+                if group not in before.depths:  # a far weaker newcomer may be a trace of the first
+                    loudest = max(loudest, gains.energy[best[number]])
+                    if gains.energy[best[number]] < loudest / 300:
+                        continue
                 depths[group] = int(max(depth[number], layout.levels[best[number]]))
                 admitted |= number not in inside
         selected = fit.selected[np.argsort(-np.abs(fit.optimum.z[fit.selected]))]
         return Sketch(
-            tuple(sorted(neighbours[: MOST_NEIGHBOURS[self.order]])),
+            tuple(neighbours[: MOST_NEIGHBOURS[self.order]]),
             depths,
             frozenset(fit.terms[place] for place in selected[: fit.moments.freedom // 2]),
-            tuple(groups[number] for number in ranked[: SCREENED // 2]),
+            tuple(groups[number] for number in ranked[: len(depths) + FEW]),
             before.freedom,
         )
 
@@ -159,7 +180,7 @@ class Search:
         added = [group[0] for group in found if len(group) == 1]
         neighbours = list(dict.fromkeys([*sketch.neighbours, *added]))
         return Sketch(
-            tuple(sorted(neighbours[: MOST_NEIGHBOURS[self.order]])),
+            tuple(neighbours[: MOST_NEIGHBOURS[self.order]]),
             {group: sketch.depths.get(group, 0) for group in [(), *found[::-1]]},
             sketch.selected | {term for group in found for term in self._shell(group, 0)},
             (*sketch.promising, *likely),
@@ -190,16 +211,23 @@ class Search:
         """The groups of the working set, each with the last level that the fit may draw on."""
         roomy = int(freedom >= FEWEST_ROWS)
         sizes = range(1, self.order)
-        local = [group for size in sizes for group in combinations(sketch.neighbours, size)]
+        closest = sorted(sketch.neighbours[: FEW_NEIGHBOURS if len(self.rows) > OPENING_ROWS else None])
+        local = [group for size in sizes for group in combinations(closest, size)]
+        local += [(source,) for source in sketch.neighbours]
         groups = {(), *screened, *sketch.promising, *sketch.depths, *local, *held}
         groups |= {(source,) for group in groups for source in (*group, *self.rows.siblings)}
-        wide = {*sketch.promising, *local[: 3 * SCREENED]} if len(groups) > 4 * SCREENED else groups
-        tops = {group: roomy * (group in wide) for group in sorted(groups)}
+        tops, room = dict.fromkeys(sorted(groups), 0), roomy * MOST_SECOND_SHELLS
+        pairs = [group for group in screened if len(group) == 1]
+        strangers = [group for group in screened if len(group) > 1]
+        first = [*sketch.promising, *strangers[:FEW], *pairs[: len(pairs) * (len(pairs) < SCREENED)]]
+        for group in dict.fromkeys([*first, *local, *strangers]):
+            if group not in held and (room := room - len(self._shell(group, 1))) >= 0:
+                tops[group] = 1
         for source in sketch.neighbours:
             tops[source,] = max(self.order - 2, roomy)
         for group, level in held.items():
-            deep = group in sketch.depths and level == sketch.depths[group] + 1
-            tops[group] = level + roomy * (deep or not group)
+            deep = level == sketch.depths.get(group, -1) + 1 > 1
+            tops[group] = level + roomy * deep
         return tops
 
     def _bar(self, group: Group, level: int, local: bool) -> float:
@@ -225,24 +253,6 @@ class Search:
             self._shells[group, level] = self.rows.shell(group, level)
         return self._shells[group, level]
 
-    def _better_rows(self, outcome: Outcome, sketch: Sketch) -> Rows:
-        """Without the rows in which a source is missing, and with this channel's own noise."""
-        rows, steps = self.rows, self.rows.steps
-        if steps.present is not None:
-            sources = {source for group in sketch.depths for source in group}
-            gappy = tuple(sorted(source for source in sources if not steps.present[source].all()))
-            if gappy != rows.required and len(fewer := replace(rows, required=gappy)) > FEWEST_ROWS:
-                rows = fewer
-        if steps.foreseen is None or steps.form.lags > 1:
-            return rows
-        terms, coefficients = outcome.fit.equation()
-        sample = slice(MIX_ROWS)
-        columns = rows.raw_columns(Packed.of(terms), sample)
-        plain = [len(term) < 2 and sum(abs(power) for _, power in term) < 2 for term in terms]
-        columns = np.vstack([columns[plain][: len(rows) // 4], coefficients @ columns])
-        pieces = np.append(rows.pieces[rows.pieces < columns.shape[1]], columns.shape[1])
-        mix = likeliest_mix(columns, rows.raw_target[None, sample], rows.spans[sample], pieces)
-        return rows if mix == rows.mix else replace(rows, mix=mix)
 
 
 def _depths(gains: Gains, layout: Layout) -> Array:
@@ -255,12 +265,4 @@ def _depths(gains: Gains, layout: Layout) -> Array:
 def _agree(after: Sketch, before: Sketch) -> bool:
     freedoms = after.freedom or np.inf, before.freedom or np.inf
     alike = freedoms[0] == freedoms[1] or 0.5 < freedoms[0] / freedoms[1] < 2
-    return alike and after.depths == before.depths and after.neighbours == before.neighbours
-
-
-def _effective_rows(residual: Array) -> int | None:
-    """Fewer than the rows if the residual is smooth, as for an autoregression of order 1."""
-    memory = max(residual[1:] @ residual[:-1] / (residual @ residual + 1e-300), 0)
-    rows = len(residual) - 1
-    worth = int(max(rows * (1 - memory) / (1 + memory), min(rows, FEWEST_ROWS)))
-    return worth if worth < 0.7 * rows else None
+    return alike and after.depths == before.depths and {*after.neighbours} == {*before.neighbours}

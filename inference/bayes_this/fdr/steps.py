@@ -13,7 +13,10 @@ import pandas as pd
 
 from bayes_this.arrays import Array
 from bayes_this.channels import wrap
+from bayes_this.library import all_terms, count_terms, evaluate
 from bayes_this.recordings import Recordings
+
+MOST_PREDICTORS, ROWS_PER_PREDICTOR = 250, 8  # within which products help to place midpoints
 
 
 @dataclass(frozen=True)
@@ -141,6 +144,9 @@ def _foreseen(before: Array, rates: Array, bounds: Array, form: Form) -> Array:
     rates = np.where(usable, rates, mean)
     scaled = np.vstack([np.cos(before), np.sin(before)]) if form.harmonics else before
     scaled = scaled - scaled.mean(axis=1, keepdims=True)
+    if count_terms(len(scaled), 2) <= min(MOST_PREDICTORS, scaled.shape[1] / ROWS_PER_PREDICTOR):
+        scaled = evaluate(scaled / (scaled.std(axis=1)[:, None] + 1e-300), all_terms(len(scaled), 2)[1:])
+        scaled -= scaled.mean(axis=1, keepdims=True)
     scaled /= np.linalg.norm(scaled, axis=1, keepdims=True) + 1e-300
     ridge = 1e-9 + (len(scaled) / scaled.shape[1]) ** 2
     loadings = np.linalg.inv(scaled @ scaled.T + ridge * np.eye(len(scaled))) @ scaled

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import chdtri
+from scipy.special import chdtrc, ndtri
 
 from bayes_this.arrays import Array
 from bayes_this.fdr.bases import Packed
@@ -125,8 +125,8 @@ def _remembered(gram: Array, outcome: Outcome) -> tuple[float, float]:
     floor = np.diag(1e-7 * gram.diagonal()[held + 1 :] + 1e-300)
     energy = rest[0, 1:] @ np.linalg.solve(rest[1:, 1:] + floor, rest[1:, 0])
     count = len(rest) - 1
-    z = (energy / optimum.variance - count) / (2 * count) ** 0.5
-    return float(max(energy - optimum.variance * chdtri(count, 1e-3), 0)), z
+    z = float(-ndtri(np.clip(chdtrc(count, energy / optimum.variance), 1e-300, 0.999)))
+    return float(max(energy - optimum.variance * count, 0)), z
 
 
 def _slip(outcome: Outcome) -> float:

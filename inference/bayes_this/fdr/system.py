@@ -1,6 +1,7 @@
 """The data in one form, from which each channel's regression is set up."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -8,7 +9,8 @@ from bayes_this.arrays import Array
 from bayes_this.fdr.bases import Basis, Harmonics, Polynomials
 from bayes_this.fdr.noise import likeliest_mix
 from bayes_this.fdr.rows import Rows
-from bayes_this.fdr.search import MIX_ROWS, Search
+from bayes_this.fdr.adapt import MIX_ROWS
+from bayes_this.fdr.search import Search
 from bayes_this.fdr.steps import Form, Steps, make_steps
 from bayes_this.library import all_terms, count_terms, evaluate
 from bayes_this.recordings import Recordings
@@ -21,7 +23,7 @@ FEWEST_ROWS = 8
 @dataclass(frozen=True)
 class System:
     settings: Settings
-    owners: Array  # (channels,) the node of each
+    owners: Array  # (channels,) the node of each; for a decoy, ~ that of its original
     steps: Steps
     basis: Basis
     mix: float  # of process and observation noise; each channel's search starts from it
@@ -37,14 +39,11 @@ class System:
         target = self.rows(channel).raw_target
         return len(target) >= FEWEST_ROWS
 
-    def search(
-        self, channel: int, partners: Array | None = None, mix: float | None = None
-    ) -> Search:
-        rows = replace(self.rows(channel, partners), mix=mix or self.mix)
-        return Search(rows, self.settings.order)
+    def search(self, channel: int, **adaptations: Any) -> Search:
+        """adaptations: the fields of `Rows` that an earlier search has settled."""
+        return Search(replace(self.rows(channel), **adaptations), self.settings.order)
 
-    def rows(self, channel: int, partners: Array | None = None) -> Rows:
-        """partners: for a null copy, see `Rows`."""
+    def rows(self, channel: int) -> Rows:
         family = np.flatnonzero(self.owners == self.owners[channel]).tolist()
         return Rows(
             self.steps,
@@ -54,7 +53,7 @@ class System:
             mix=self.mix,
             diffusive=self.settings.diffusive,
             phases=self.settings.phases,
-            partners=partners,
+            barred=tuple(np.flatnonzero(self.owners == ~self.owners[channel]).tolist()),
         )
 
 
