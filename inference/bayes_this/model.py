@@ -254,7 +254,7 @@ def _basis_from_dict(stored: dict[str, Any], channels: int) -> Polynomials:
 
 def _checked(term: list[list[int]], channels: int, form: Form) -> Term:
     """Compiled code trusts these numbers, and a stored model may come from anywhere."""
-    powers = range(-HIGHEST_POWER if form.harmonics else 1, HIGHEST_POWER + 1)
+    powers = range(-2 * HIGHEST_POWER, 2 * HIGHEST_POWER + 1) if form.harmonics else range(HIGHEST_POWER + 1)
     for variable, power in term:
         if variable not in range(channels * form.lags) or power not in powers or not power:
             raise ValueError(f"{term} is no term")

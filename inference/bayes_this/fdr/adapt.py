@@ -10,7 +10,7 @@ from bayes_this.fdr.bases import Group, Packed, Term
 from bayes_this.fdr.noise import likeliest_mix, quiet_weights
 from bayes_this.fdr.rows import Rows
 
-MIX_ROWS = 5_000
+MIX_ROWS = 100_000
 FEWEST_ROWS = 100  # that a gappy source must leave, or else its gaps stay filled in
 
 

@@ -125,7 +125,8 @@ def _powers(sources: int, with_target: bool, degree: int) -> list[tuple[int, ...
 def _multiples(sources: int, level: int) -> list[tuple[int, ...]]:
     """Averaging over cycles leaves only the combinations that sum to zero, so they come first."""
     if not sources:
-        return [(level + 1,), (-level - 1,)] if level < HIGHEST_POWER else []
+        own = (2 * level + 1, 2 * level + 2) if level < HIGHEST_POWER else ()
+        return [(sign * multiple,) for multiple in own for sign in (1, -1)]
     reach = range(-min(level + 3, HIGHEST_POWER), min(level + 3, HIGHEST_POWER) + 1)
     every = product(*[reach] * (sources + 1))
     return [own for own in every if all(own[:-1]) and _harmonic_level(own) == level]

@@ -146,7 +146,7 @@ def _try_channel(system: System, channel: int) -> Trial:
     return Trial(
         cost=cost,
         margin=MARGIN / fit.moments.freedom,
-        unexplained=errors.residual @ errors.residual / (fit.moments.energy[0] + 1e-300),
+        unexplained=errors.held_out @ errors.held_out / (fit.moments.energy[0] + 1e-300),
         fitted_cost=cost + np.log(fit_share),
         error=squared / moved,
         hyperedges=sum(size > min(steps.stride, 0.03) ** 2 for size in foreign),

@@ -21,7 +21,9 @@ from bayes_this.library import within
 from bayes_this.network import Network
 from bayes_this.result import Verdict
 
-LEAST_SEPARATION = 0.008  # the share of a typical likely group's column that must be its own
+FIRST_ENTRY = 5  # nothing is listed unless some effect reaches the rate over this
+FEWEST_OWN_ROWS = 8
+LEAST_SEPARATION = 0.0006  # the share of a typical likely group's column that must be its own
 
 
 class Decision(NamedTuple):
@@ -52,22 +54,17 @@ class Evidence:
         nulls: Mapping[int, Null],
         system: System,
         network: Network,
-        fitted: Array,
     ) -> "Evidence":
         scores = Scores.join(parts)
         for order, null in nulls.items():
             own = scores.orders == order
             scores.z[own] = null.calibrated(scores.z[own])
             scores.first_z[own] = null.calibrated(scores.first_z[own])
-        floors = find_floors(symptoms, system.steps, network.owners[fitted])
-        equations = np.searchsorted(fitted, scores.targets)
+        floors = find_floors(scores, symptoms, system)
         scores, best, trials = between_nodes(scores, network)
         spread = np.bincount(network.owners, system.steps.variables.std(axis=1))
         family = Family(network, scores, system.settings.undirected, spread)
-        floors = Floors(*(own[equations[best]] for own in floors))
-        # The step's error is a sum of terms, so the other blocks take up as much of it as of these.
-        floors = floors._replace(step=floors.step * scores.sparsity)
-        return cls(system, family, trials, floors, symptoms)
+        return cls(system, family, trials, floors.take(best), symptoms)
 
     @cached_property
     def p_values(self) -> Array:
@@ -82,9 +79,12 @@ class Evidence:
     def decide(self) -> Decision:
         settings, scores = self.system.settings, self.family.scores
         orders, q = scores.orders, self.q_values(self.p_values)
-        clear = self.q_values(self._p_values(np.zeros(len(q)))) <= settings.fdr
+        clear = (plain := self.q_values(self._p_values(np.zeros(len(q))))) <= settings.fdr
         confounded = [order for order in np.unique(orders).tolist() if self._too_alike(order)]
         q[np.isin(orders, confounded)] = 1
+        # The orders are so many chances of a first false entry, so that one must be clearer.
+        q = np.maximum(q, min(FIRST_ENTRY * q.min(), 1))
+        clear &= FIRST_ENTRY * plain.min() <= settings.fdr
         doubted = clear & (q > settings.fdr)
         kept, inside, notes = self._without_induced(q)
         verdicts, linear = {}, not any(own.curved for own in self.symptoms)
@@ -95,9 +95,9 @@ class Evidence:
             tally = Tally(order, counts[0], counts[1], cause, *counts[2:])
             smaller = int((clear & (orders == order - 1)).sum())
             verdicts[order] = judge(tally, settings.fdr, self.system.steps.form, smaller, linear)
-        score = allowing_for(discounted(scores.z, scores.strength, self.floors.step), self.trials)
+        score = allowing_for(discounted(scores.z, scores.strength, self.floors.step + self.floors.path), self.trials)
         if settings.undirected:
-            score = as_z(self._p_values(self.floors.step))
+            score = as_z(self._p_values(self.floors.step + self.floors.path))
         return Decision(kept, (doubted | inside) & ~kept, inside, score, q, verdicts, notes)
 
     def _p_values(self, floor: Array) -> Array:
@@ -107,7 +107,9 @@ class Evidence:
 
     def _too_alike(self, order: int) -> bool:
         shares = [own.separation[order] for own in self.symptoms if order in own.separation]
-        return bool(shares and np.median(shares) < LEAST_SEPARATION)
+        misfit = np.median([own.unexplained for own in self.symptoms]) ** 0.5
+        least = max(LEAST_SEPARATION, min(FEWEST_OWN_ROWS / len(self.system.steps), misfit, 0.1))
+        return bool(shares and np.median(shares) < least)
 
     def _cause(self, doubted: Array) -> str | None:
         """The floor that is highest for most of the doubted effects."""

@@ -19,6 +19,7 @@ class Jackknife(NamedTuple):
     residual: Array  # (rows,)
     held_out: Array  # (rows,) the residual under the fit without the row's block
     variances: Array  # (contrasts,) of each contrast's product with the target
+    spread: Array  # (contrasts,) over how many blocks each is, in effect
 
 
 def jackknife(rows: Rows, fit: Fit, contrasts: Array) -> Jackknife:
@@ -30,29 +31,27 @@ def jackknife(rows: Rows, fit: Fit, contrasts: Array) -> Jackknife:
     inverse = block_diag(1, optimum.inverse)
     mean = np.append(moments.target_offsets[0] * moments.constant_energy**0.5, optimum.mean)
     contrasts = contrasts[:, places]
-    residual, held_out, variances = (
-        np.empty(len(rows)),
-        np.empty(len(rows)),
-        np.zeros(len(contrasts)),
-    )
+    residual, held_out = np.empty((2, len(rows)))
+    variances, energies, squares = np.zeros((3, len(contrasts)))
     for chunk, columns in unit_columns(rows, fit, places):
         fitted = columns[: len(held)]
         residual[chunk] = rows.target[chunk] - mean @ fitted
+        lines = contrasts @ columns
         if rows.blocks is None:
             leverage = np.einsum("ij,ij->j", inverse @ fitted, fitted)
             held_out[chunk] = residual[chunk] / np.maximum(1 - leverage, 1e-6)
-            pulls = np.multiply(columns, held_out[chunk], out=columns)
+            pulls, by_block = lines * held_out[chunk], lines**2
         else:
             bounds = rows.blocks[(rows.blocks >= chunk.start) & (rows.blocks <= chunk.stop)]
-            bounds = (bounds - chunk.start).tolist()
-            own, without, sums = residual[chunk], held_out[chunk], []
-            for block in map(slice, bounds[:-1], bounds[1:]):
+            bounds, own, without = bounds - chunk.start, residual[chunk], held_out[chunk]
+            for block in map(slice, bounds[:-1].tolist(), bounds[1:].tolist()):
                 without[block] = _without_block(fitted[:, block], own[block], precision, inverse)
-                sums.append(columns[:, block] @ without[block])
-            pulls = np.transpose(sums)
-        changes = contrasts @ pulls
-        variances += np.einsum("ij,ij->i", changes, changes)
-    return Jackknife(residual, held_out, variances)
+            pulls = np.add.reduceat(lines * without, bounds[:-1], axis=1)
+            by_block = np.add.reduceat(lines**2, bounds[:-1], axis=1)
+        energies += by_block.sum(axis=1)
+        squares += np.einsum("ij,ij->i", by_block, by_block)
+        variances += np.einsum("ij,ij->i", pulls, pulls)
+    return Jackknife(residual, held_out, variances, energies**2 / (squares + 1e-300))
 
 
 def unit_columns(rows: Rows, fit: Fit, places: Array) -> Iterator[tuple[slice, Array]]:

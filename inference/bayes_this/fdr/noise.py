@@ -66,7 +66,9 @@ def likeliest_mix(columns: Array, targets: Array, spans: Array, pieces: Array, h
 def quiet_weights(residual: Array) -> Array | None:
     """(rows,) that cap the residual's local variance, if some passages are far louder than most.
     Left as they are, any term that peaks in one of those would seem to explain much."""
-    local = np.convolve(residual**2, np.ones(PASSAGE) / PASSAGE)[PASSAGE // 2 :][: len(residual)]
+    # Without the row itself, whose weight would otherwise favour whatever the fit already says.
+    around = (np.arange(PASSAGE) != PASSAGE // 2) / (PASSAGE - 1)
+    local = np.convolve(residual**2, around)[PASSAGE // 2 :][: len(residual)]
     cap = LOUD * np.median(local) + 1e-6 * local.mean() + 1e-300
     if np.maximum(local - cap, 0).sum() < 0.1 * local.sum():
         return None

@@ -20,7 +20,7 @@ from bayes_this.fdr.steps import Steps
 from bayes_this.fdr.system import System
 
 FEWEST_FITS, MOST_COPIES = 12, 4
-MOST_ROWS = 40_000  # in all fits together, past which one copy is enough
+MOST_ROWS = 40_000  # of a copy; and of all fits together, past which one copy is enough
 FEWEST_DECOYS = 100  # with more channels than this, a quarter of them may be enough
 TOP = (3, 10, 30)  # how many of the decoys' highest scores are set against the normal law's
 
@@ -37,24 +37,26 @@ class Null(NamedTuple):
 
     z: Array  # the highest first
     tests: int  # how many groups could have been scored
-
-    @classmethod
-    def of(cls, fits: list[Decoyed], order: int) -> "Null":
-        z = np.concatenate([fit.scores.z[fit.scores.orders == order] for fit in fits])
-        return cls(-np.sort(-z), sum(fit.tests[order] for fit in fits))
-
-    @property
-    def inflation(self) -> float:
-        """How much wider than a standard normal the scores' tail is; at least 1."""
-        counts = [min(count, len(self.z), self.tests // 5) for count in TOP]
-        expected = as_z((np.arange(max(counts)) + 0.5) / max(self.tests, 1))
-        return max([1.0, *(self.z[:n].sum() / expected[:n].sum() for n in counts if n)])
+    inflation: float  # how much wider than a standard normal their tail is; at least 1
 
     def calibrated(self, z: Array) -> Array:
         """No higher than the inflation allows, nor than the share of the decoys above it."""
         above = np.searchsorted(-self.z, -np.abs(z), side="right")
         sizes = np.minimum(np.abs(z) / self.inflation, as_z(above / max(self.tests, 1)))
         return np.asarray(np.copysign(sizes, z))
+
+
+def measure_nulls(fits: list[Decoyed], highest: int) -> dict[int, Null]:
+    """By order. What inflates pairs inflates the few groups of neighbours too, among which decoys
+    are rare: so a higher order's inflation is at least a lower one's."""
+    scores, nulls, inflation = Scores.join([fit.scores for fit in fits]), {}, 1.0
+    for order in range(2, highest + 1):
+        z, tests = -np.sort(-scores.z[scores.orders == order]), sum(f.tests[order] for f in fits)
+        counts = [min(count, len(z), tests // 5) for count in TOP]
+        expected = as_z((np.arange(max(counts)) + 0.5) / max(tests, 1))
+        inflation = max([inflation, *(z[:n].sum() / expected[:n].sum() for n in counts if n)])
+        nulls[order] = Null(z, tests, inflation)
+    return nulls
 
 
 def count_copies(channels: int, rows: int) -> int:
@@ -81,7 +83,7 @@ def with_decoys(system: System, copy: int) -> System:
 
 
 def fit_decoys(copy: System, channel: int) -> Decoyed:
-    outcome = copy.search(channel).run()
+    outcome = copy.search(channel, most=MOST_ROWS).run()
     scores, real = score(outcome)[0], int((copy.owners >= 0).sum())
     sources = len(copy.owners) - 1 - len(outcome.rows.barred)
     tests = {size + 1: comb(sources, size) - comb(real - 1, size) for size in (1, 2, 3)}

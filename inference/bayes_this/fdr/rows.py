@@ -15,6 +15,7 @@ from bayes_this.fdr.steps import Steps
 BLOCKS = 30, 60  # the fewest and most blocks that long recordings are cut into
 BLOCK_ROWS = 100
 CHUNK_ROWS = 2048
+ROWS_PER_SOURCE_LAG = 4  # and channel; with fewer, only the target's own past goes back so far
 
 
 @dataclass(frozen=True)
@@ -22,11 +23,10 @@ class Rows:
     steps: Steps
     shared_basis: Basis
     channel: int
-    siblings: Group  # the other channels of its node
+    owners: Array  # (channels,) the node of each; for a decoy, ~ that of its original
     mix: float  # of process and observation noise
     diffusive: bool = False  # xⱼ - xᵢ stands in place of every other variable xⱼ
     phases: bool = False
-    barred: Group = ()  # in a null copy, the decoys of its own node
     required: Group = ()  # the sources that must have been recorded
     most: int | None = None  # rows, from the start
     weights: Array | None = None  # (steps,) below 1 where the noise is loud
@@ -38,6 +38,17 @@ class Rows:
     @property
     def channels(self) -> int:
         return len(self.steps.variables)
+
+    @cached_property
+    def siblings(self) -> list[int]:
+        """The other channels of its node."""
+        family = np.flatnonzero(self.owners == self.owners[self.channel]).tolist()
+        return [other for other in family if other != self.channel]
+
+    @cached_property
+    def barred(self) -> list[int]:
+        """In a null copy, the decoys of its own node."""
+        return list(np.flatnonzero(self.owners == ~self.owners[self.channel]).tolist())
 
     @cached_property
     def index(self) -> Array:
@@ -101,10 +112,11 @@ class Rows:
         target = None if self.is_relative and group else self.channel
         terms = self.basis.shell(target, group, level)
         if len(group) == level < 2:
-            channel = group[0] if group else self.channel
-            terms += [
-                ((lag * self.channels + channel, 1),) for lag in range(1, self.steps.form.lags)
-            ]
+            channel, lags = self.channel, self.steps.form.lags
+            if group:
+                room = len(self.steps) // (ROWS_PER_SOURCE_LAG * len(self.steps.targets))
+                channel, lags = group[0], min(lags, room)
+            terms += [((lag * self.channels + channel, 1),) for lag in range(1, lags)]
         return terms
 
     def chunks(self) -> Iterator[slice]:

@@ -80,7 +80,7 @@ class DefaultRule:
         return [null.fit_decoys(copy, channel) for channel in self.fitted[places].tolist()]
 
     def conclude(self, fits: list[ChannelFit], copies: list[null.Decoyed]) -> Findings:
-        nulls = {order: null.Null.of(copies, order) for order in range(2, self.settings.order + 1)}
+        nulls = null.measure_nulls(copies, self.settings.order)
         evidence = self._evidence(fits, nulls)
         if self.settings.undirected and self.network.is_plain:
             fits = self._refit_together(fits, evidence)
@@ -141,7 +141,7 @@ class DefaultRule:
 
     def _evidence(self, fits: list[ChannelFit], nulls: dict[int, null.Null]) -> Evidence:
         scores, symptoms = [fit.scores for fit in fits], [fit.symptoms for fit in fits]
-        return Evidence.of(scores, symptoms, nulls, self.system, self.network, self.fitted)
+        return Evidence.of(scores, symptoms, nulls, self.system, self.network)
 
     def _refit_together(self, fits: list[ChannelFit], evidence: Evidence) -> list[ChannelFit]:
         """Tell each channel what the others found on the hyperedges that it belongs to."""

@@ -14,6 +14,7 @@ from bayes_this.fdr.search import Outcome
 from bayes_this.library import WIDTH
 
 FEWEST_CROSSINGS = 10
+SPREAD = 3.0  # a Gaussian column spreads over a third of its rows, in effect
 WORTH_CHECKING = 0.3  # the p-value below which the jackknife gets its say
 
 
@@ -28,6 +29,7 @@ class Scores(NamedTuple):
     first_z: Array  # signed, of its first term alone, where that is its whole first shell; else 0
     level: Array  # the best one
     strength: Array  # the share of the target's energy that nothing but its block explains
+    move: Array  # how far its block moves the target in one step, in the target's sd
     sparsity: Array  # the share of its first column that the other blocks lack
     local: Array  # all its sources are neighbours
 
@@ -61,8 +63,10 @@ def score(outcome: Outcome) -> tuple[Scores, Jackknife]:
     # How much more each block's fitted function varies with the noise than the F-test assumes.
     excess = np.ones(len(tails))
     excess[shells] = left_out.variances / (gains.energy * gains.variance)[shells] + 1e-300
-    if rows.blocks is not None:
-        freedom = np.maximum(len(rows.blocks) - 1 - gains.sizes, 3)
+    # A function that lives in a few blocks has only those to judge its variance by.
+    freedom = np.minimum(gains.freedom, np.inf if rows.blocks is None else len(rows.blocks) - 2)
+    freedom[shells] = np.minimum(freedom[shells], SPREAD * left_out.spread)
+    freedom = np.maximum(freedom, 1)
     tails = np.maximum(tails, gains.tails(gains.energy / excess, freedom))
     unchecked = np.ones(len(tails), bool)
     unchecked[shells] = False
@@ -91,6 +95,7 @@ def score(outcome: Outcome) -> tuple[Scores, Jackknife]:
         first_z,
         layout.levels[best],
         np.maximum(gains.energy - gains.variance * (gains.sizes - 1), 0)[best] / total,
+        _amplitudes(outcome, best) * rows.steps.move_of(rows.channel),
         np.maximum(gains.sparsity, INDEPENDENT),
         np.array([set(sketch.neighbours).issuperset(group) for group in groups]),
     )
@@ -116,6 +121,7 @@ def score_strangers(outcome: Outcome, residual: Array) -> Scores:
         np.zeros(count),
         np.zeros(count, int),
         products**2 / energies / (outcome.fit.moments.energy[0] + 1e-300),
+        np.zeros(count),
         np.ones(count),
         np.zeros(count, bool),
     )
@@ -158,7 +164,7 @@ def _contrasts(outcome: Outcome, shells: Array) -> Array:
 
 
 def _amplitudes(outcome: Outcome, best: Array) -> Array:
-    """(groups,) the root of the summed squares of the harmonics' coefficients."""
+    """(groups,) the root of the summed squares of each block's coefficients."""
     layout, norms = outcome.layout, outcome.fit.moments.norms
     starts, coefficients = layout.bounds[layout.firsts[:-1]], outcome.gains.coefficients[best]
     places = np.minimum(starts[:, None] + np.arange(coefficients.shape[1]), len(norms) - 1)

@@ -16,7 +16,7 @@ from scipy.special import chdtri
 
 from bayes_this.arrays import Array
 from bayes_this.fdr.adapt import adapted
-from bayes_this.fdr.bases import CONSTANT, Group, Term
+from bayes_this.fdr.bases import CONSTANT, HIGHEST_POWER, Group, Term
 from bayes_this.fdr.blocks import Gains, Layout, as_z, best_shells, measure_gains
 from bayes_this.fdr.design import Design
 from bayes_this.fdr.fit import Fit, nuisance_fit
@@ -31,10 +31,11 @@ MOST_NEIGHBOURS = {2: 40, 3: 24, 4: 12}  # by order; the weaker ones count as st
 FEW_NEIGHBOURS = 12  # all of whose groups are tried in a long recording; screening finds the rest
 MOST_NUISANCE = 300
 MOST_SECOND_SHELLS = 120  # terms, in the blocks of groups that are not in the fit
+ROWS_PER_OWN_DEGREE = 250
 FEW = 6
 MOST_ROUNDS, LAST_ROUNDS = 8, 3  # the second, after those on a long recording's opening
 FEWEST_ROWS = 100  # that smooth data are taken to be worth
-LEAST_RIDGE = 1e-5  # of a nuisance term; more where rows are redundant
+LEAST_RIDGE = 1e-7  # of a nuisance term; more where rows are redundant
 ADAPTATIONS = 3  # how often the rows and their noise model may change
 OPENING_ROWS = 2_500
 
@@ -78,7 +79,7 @@ class Search:
         self.design = Design(replace(rows, most=max(OPENING_ROWS, len(rows) // 10)))
         opening = self._settle(Sketch(), self.rows.target, ADAPTATIONS - 1)
         sketch, equation = self.sketch(opening), opening.fit.equation()
-        self.design = Design(adapted(replace(opening.rows, most=None), equation, sketch.depths))
+        self.design = Design(adapted(replace(opening.rows, most=rows.most), equation, sketch.depths))
         residual = self.design.residual(*equation)
         return self._settle(self._with_freedom(sketch, residual), residual, 0, LAST_ROUNDS)
 
@@ -193,10 +194,12 @@ class Search:
         held: dict[Group, int] = {}
         count, wanted = 0, {(): 0} | sketch.depths
         degrees = {g: max(self.order, max(len(g), 1) + depth + 1) for g, depth in wanted.items()}
+        # The target's own terms are few, and a source that keeps step with it can mimic them.
+        degrees[()] = max(degrees[()], min(len(self.rows) // ROWS_PER_OWN_DEGREE, HIGHEST_POWER))
         for degree in range(self.order, max(degrees.values()) + 1):
             for group in [group for group in degrees if degrees[group] >= degree]:
-                if count > MOST_NUISANCE:
-                    return held
+                if group and count > MOST_NUISANCE:
+                    continue
                 for part in (
                     p for size in range(len(group) + 1) for p in combinations(group, size)
                 ):

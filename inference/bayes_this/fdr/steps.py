@@ -13,10 +13,8 @@ import pandas as pd
 
 from bayes_this.arrays import Array
 from bayes_this.channels import wrap
-from bayes_this.library import all_terms, count_terms, evaluate
+from bayes_this.fdr.midpoints import foreseen_rates
 from bayes_this.recordings import Recordings
-
-MOST_PREDICTORS, ROWS_PER_PREDICTOR = 250, 8  # within which products help to place midpoints
 
 
 @dataclass(frozen=True)
@@ -49,6 +47,12 @@ class Steps:
 
     def __len__(self) -> int:
         return int(self.variables.shape[1])
+
+    def move_of(self, channel: int) -> float:
+        """What turns the size of a term in a channel's equation into its move, in sd a step."""
+        if self.spreads is None:
+            return 0.0
+        return float((1.0 if self.foreseen is None else self.step) / self.spreads[channel])
 
     @cached_property
     def step(self) -> float:
@@ -114,7 +118,7 @@ def make_steps(recordings: Recordings, form: Form) -> Steps:
             else replace(steps, targets=targets + variables)
         )
 
-    foreseen = _foreseen(variables, targets / spans, bounds, form)
+    foreseen = foreseen_rates(variables, targets / spans, bounds, form.harmonics)
     halfway = foreseen * (spans / 2)
     return replace(
         steps,
@@ -130,30 +134,3 @@ def _typical_size(moves: Array, spreads: Array, form: Form) -> float:
     if form.harmonics:
         return float(np.median(np.sqrt(((moves - moves.mean(axis=0)) ** 2).mean(axis=1)) / spreads))
     return float(np.median(moves.std(axis=1) / spreads))
-
-
-def _foreseen(before: Array, rates: Array, bounds: Array, form: Form) -> Array:
-    """The part of each step's rate that the past predicts: by the state, and by the last step.
-
-    Evaluating the terms halfway along it is accurate to second order, like the midpoint rule,
-    but keeps the step's own noise out of the step's regressors.
-    """
-    usable = ~np.isnan(rates)
-    rates = np.where(usable, rates, 0.0)
-    mean = rates.sum(axis=1, keepdims=True) / np.maximum(usable.sum(axis=1, keepdims=True), 1)
-    rates = np.where(usable, rates, mean)
-    scaled = np.vstack([np.cos(before), np.sin(before)]) if form.harmonics else before
-    scaled = scaled - scaled.mean(axis=1, keepdims=True)
-    if count_terms(len(scaled), 2) <= min(MOST_PREDICTORS, scaled.shape[1] / ROWS_PER_PREDICTOR):
-        scaled = evaluate(scaled / (scaled.std(axis=1)[:, None] + 1e-300), all_terms(len(scaled), 2)[1:])
-        scaled -= scaled.mean(axis=1, keepdims=True)
-    scaled /= np.linalg.norm(scaled, axis=1, keepdims=True) + 1e-300
-    ridge = 1e-9 + (len(scaled) / scaled.shape[1]) ** 2
-    loadings = np.linalg.inv(scaled @ scaled.T + ridge * np.eye(len(scaled))) @ scaled
-    surprise = rates - mean
-    surprise -= (surprise @ scaled.T) @ loadings
-    surprise /= 1 - np.minimum(np.einsum("ij,ij->j", scaled, loadings), 0.9)  # leave each row out
-    last = np.roll(surprise * usable, 1, axis=1)
-    last[:, bounds[:-1]] = 0
-    memory = np.einsum("ij,ij->i", last, surprise) / (np.einsum("ij,ij->i", last, last) + 1e-300)
-    return np.asarray(rates - surprise + memory[:, None] * last)

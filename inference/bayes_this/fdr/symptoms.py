@@ -1,20 +1,30 @@
 """What one channel's fit says about the errors that no test for noise can see."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import solve_triangular
+from scipy.linalg.lapack import dpotrf
 from scipy.special import chdtrc, ndtri
 
 from bayes_this.arrays import Array
 from bayes_this.fdr.bases import Packed
+from bayes_this.fdr.blocks import measure_gains
 from bayes_this.fdr.jackknife import unit_columns
 from bayes_this.fdr.noise import Filter
 from bayes_this.fdr.search import Outcome
 
+MODERATE = 1e-4  # a ridge
 FOLDS = 5
 SAMPLED_ROWS = 10_000  # of the residual, to compare with other channels'
-TIME_SCALES = (0.3, 1.5)  # of the fading means of the past, in the time that a channel remembers
-MOST_REMEMBERED = 12  # sources
+TIME_SCALE = 0.5  # of the fading mean of the past, in the time that a channel remembers
+MOST_REMEMBERED = 10  # sources
+
+
+class Memory(NamedTuple):
+    energy: float  # that the past explains beyond the fit, less what it would by chance
+    z: float
 
 
 class Symptoms(NamedTuple):
@@ -22,52 +32,64 @@ class Symptoms(NamedTuple):
 
     unexplained: float  # the energy that is left
     coupled: float  # the energy that the sources explain beyond the target's own terms
+    moved: float  # how far they move a map's target in one step, in its sd
     slip: float  # how far the midpoints are off the fitted path, in the channel's sd
-    remembered: float  # the energy that the past explains beyond the fit, and beyond chance
+    memory: Memory
+    long_memory: Memory  # beyond what observation noise accounts for
     separation: dict[int, float]  # by order: the share of a likely group's column that is its own
     freedom: float  # how many independent rows the residual is worth, over its rows
     residual: Array  # (sampled steps,) of unit norm
     explained: tuple[float, float, float]  # held-out R² by its own terms, with pairs, with groups
     curved: bool  # the fit needs more than first shells and lags
-    z_memory: float
 
 
 def examine(outcome: Outcome, residual: Array) -> Symptoms:
     rows, sketch, groups, layout, fit, gains = outcome
     total = fit.moments.energy[0] + 1e-300
     shells = np.searchsorted(layout.bounds, fit.optimum.active, side="right") - 1
-    sources = np.array([0, *(len(groups[number]) for number in layout.groups[shells])])
-    grams = _fold_grams(outcome, residual)
+    sources = np.array([0, *(len({*rows.owners[list(groups[number])]} - {rows.owners[rows.channel]}) for number in layout.groups[shells])])
+    past, far = _fading_past(outcome, residual)
+    grams = _fold_grams(outcome, past)
     explained = _held_out_shares(grams[:, : len(sources) + 1, : len(sources) + 1], fit, sources)
 
-    sizes = np.array([len(group) for group in groups])
-    likely = np.array([set(sketch.neighbours).issuperset(group) for group in groups])
-    separation = {}
-    for size in np.unique(sizes[1:]).tolist():
-        own = (sizes == size) & (likely if (likely & (sizes == size)).any() else True)
-        separation[size + 1] = float(np.median(gains.sparsity[own]))
     sample = np.zeros(len(rows.steps), np.float32)
     sample[rows.index] = residual / (residual.std() + 1e-300)
     sample = sample[:: -(-len(sample) // SAMPLED_ROWS)]
-    remembered, z_memory = _remembered(grams.sum(axis=0), outcome)
+    memory, long_memory = _memories(grams.sum(axis=0), outcome, far)
+    coupled = max(explained[2] - max(explained[0], 0), 0)
     return Symptoms(
         unexplained=float(residual @ residual / total),
-        coupled=max(explained[2] - max(explained[0], 0), 0),
+        coupled=coupled,
+        moved=(coupled * total / len(rows)) ** 0.5 * rows.steps.move_of(rows.channel),
         slip=_slip(outcome),
-        remembered=remembered / total,
-        separation=separation,
+        memory=memory,
+        long_memory=long_memory,
+        separation=_separation(outcome),
         freedom=fit.moments.freedom / len(rows),
         residual=sample / (np.linalg.norm(sample) + 1e-30),
         explained=explained,
-        z_memory=z_memory,
         curved=any(sketch.depths.values()),
     )
 
 
-def _fold_grams(outcome: Outcome, residual: Array) -> Array:
+def _separation(outcome: Outcome) -> dict[int, float]:
+    """By order: the share of a typical likely group's first column that the other blocks lack,
+    unless they cancel each other with huge coefficients."""
+    _, sketch, groups, layout, fit, _ = outcome
+    active, ridge = fit.optimum.active, np.maximum(fit.optimum.ridge, MODERATE)
+    inverse = np.linalg.inv(fit.moments.gram[np.ix_(active, active)] + np.diag(ridge))
+    moderate = replace(fit, optimum=replace(fit.optimum, ridge=ridge, inverse=inverse))
+    sparsity, sizes = measure_gains(moderate, layout).sparsity, np.array(list(map(len, groups)))
+    local, shares = np.array([{*sketch.neighbours}.issuperset(group) for group in groups]), {}
+    for size in np.unique(sizes[1:]).tolist():
+        own = sizes == size
+        shares[size + 1] = float(np.median(sparsity[own & local if (own & local).any() else own]))
+    return shares
+
+
+def _fold_grams(outcome: Outcome, past: Array) -> Array:
     """(folds, lines, lines) of the constant and the active terms, the target, and the past."""
     rows, fit = outcome.rows, outcome.fit
-    past = _fading_past(outcome)
     held = np.append(0, fit.optimum.active)
     edges = np.linspace(0, len(rows), FOLDS + 1).astype(int)
     grams = np.zeros((FOLDS, *[len(held) + 1 + len(past)] * 2))
@@ -98,35 +120,44 @@ def _held_out_shares(grams: Array, fit, sources: Array) -> tuple[float, float, f
     return shares[0], shares[1], shares[2]
 
 
-def _fading_past(outcome: Outcome) -> Array:
-    """(lines, rows), whitened: how far the target and its sources have lately moved."""
+def _fading_past(outcome: Outcome, residual: Array) -> tuple[Array, int]:
+    """(lines, rows), whitened: how far the target and its sources have lately moved. With
+    measured derivatives, the last residual stands in. Also how many lines, at the end, look far back."""
     rows, steps = outcome.rows, outcome.rows.steps
     if steps.changes is None:
-        return np.zeros((0, len(rows)))
+        return np.roll(residual, 1)[None][: int(steps.in_sequence)], int(steps.in_sequence)
     members = (source for group in outcome.sketch.depths for source in group)
     channels = list(dict.fromkeys([rows.channel, *members]))[:MOST_REMEMBERED]
     last = np.roll(steps.changes[channels], 1, axis=1) * (steps.ages > 0)
     last -= last.mean(axis=1, keepdims=True)
     lines = []
-    for scale in TIME_SCALES:
-        kept = np.exp(-max(steps.stride, 1 / (steps.ages.mean() + 1)) / scale)
+    # Observation noise makes the last few steps matter, so only what older ones add will count.
+    noisy = 0.0 if rows.filter is None else float(np.median(rows.filter.carry))
+    slow = np.exp(-max(steps.stride, 1 / (steps.ages.mean() + 1)) / TIME_SCALE)
+    for kept in (0.0, noisy, max(slow, noisy**0.25)) if noisy > 0.01 else (slow,):
         fading = Filter(np.ones(len(steps)), kept * (steps.ages > 0)).whiten(last.copy())
         lines.append(fading.take(rows.index, axis=1))
-    return rows.whiten(np.vstack(lines))
+    return rows.whiten(np.vstack(lines)), len(channels)
 
 
-def _remembered(gram: Array, outcome: Outcome) -> tuple[float, float]:
-    optimum = outcome.fit.optimum
-    held = len(optimum.active) + 1
-    if len(gram) == held + 1:
-        return 0.0, 0.0
-    precision = gram[:held, :held] + np.diag(np.append(0, optimum.ridge) + 1e-11)
-    rest = gram[held:, held:] - gram[held:, :held] @ np.linalg.solve(precision, gram[:held, held:])
-    floor = np.diag(1e-7 * gram.diagonal()[held + 1 :] + 1e-300)
-    energy = rest[0, 1:] @ np.linalg.solve(rest[1:, 1:] + floor, rest[1:, 0])
-    count = len(rest) - 1
-    z = float(-ndtri(np.clip(chdtrc(count, energy / optimum.variance), 1e-300, 0.999)))
-    return float(max(energy - optimum.variance * count, 0)), z
+def _memories(gram: Array, outcome: Outcome, far: int) -> tuple[Memory, Memory]:
+    """What all of the past's lines add to the fit, and what the last `far` add to the others."""
+    optimum, total = outcome.fit.optimum, outcome.fit.moments.energy[0] + 1e-300
+    target = len(optimum.active) + 1
+    ridge = 1e-7 * gram.diagonal() + 1e-300
+    ridge[1:target] = optimum.ridge + 1e-10
+    lines = np.delete(np.arange(len(gram)), target)
+    matrix, products = (gram + np.diag(ridge))[np.ix_(lines, lines)], gram[lines, target]
+    # By Cholesky's factor, each line's square is what it adds to those before it.
+    root, failed = dpotrf(matrix, lower=True)
+    added = np.zeros(0) if failed else solve_triangular(root, products, lower=True)[target:] ** 2
+
+    def memory(gains: Array) -> Memory:
+        tail = chdtrc(len(gains), gains.sum() / optimum.variance) if len(gains) else 0.5
+        energy = max(gains.sum() - optimum.variance * len(gains), 0) / total
+        return Memory(float(energy), float(-ndtri(np.clip(tail, 1e-300, 0.999))))
+
+    return memory(added), memory(added[len(added) - far :])
 
 
 def _slip(outcome: Outcome) -> float:
@@ -137,4 +168,4 @@ def _slip(outcome: Outcome) -> float:
     sample = slice(SAMPLED_ROWS)
     fitted = coefficients @ rows.raw_columns(Packed.of(terms), sample)
     missed = (fitted - steps.foreseen[rows.channel, rows.index[sample]]) * rows.spans[sample]
-    return float(missed.std() * steps.step / 2 / steps.spreads[rows.channel])
+    return float(missed.std() / 2 * steps.move_of(rows.channel))

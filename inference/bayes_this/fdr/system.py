@@ -9,14 +9,13 @@ from bayes_this.arrays import Array
 from bayes_this.fdr.bases import Basis, Harmonics, Polynomials
 from bayes_this.fdr.noise import likeliest_mix
 from bayes_this.fdr.rows import Rows
-from bayes_this.fdr.adapt import MIX_ROWS
 from bayes_this.fdr.search import Search
 from bayes_this.fdr.steps import Form, Steps, make_steps
 from bayes_this.library import all_terms, count_terms, evaluate
 from bayes_this.recordings import Recordings
 from bayes_this.settings import Settings
 
-PILOT_TERMS = 150
+PILOT_ROWS, PILOT_TERMS = 5_000, 150
 FEWEST_ROWS = 8
 
 
@@ -44,24 +43,15 @@ class System:
         return Search(replace(self.rows(channel), **adaptations), self.settings.order)
 
     def rows(self, channel: int) -> Rows:
-        family = np.flatnonzero(self.owners == self.owners[channel]).tolist()
-        return Rows(
-            self.steps,
-            self.basis,
-            channel,
-            siblings=tuple(other for other in family if other != channel),
-            mix=self.mix,
-            diffusive=self.settings.diffusive,
-            phases=self.settings.phases,
-            barred=tuple(np.flatnonzero(self.owners == ~self.owners[channel]).tolist()),
-        )
+        kind = {"diffusive": self.settings.diffusive, "phases": self.settings.phases}
+        return Rows(self.steps, self.basis, channel, self.owners, self.mix, **kind)
 
 
 def _typical_mix(steps: Steps) -> float:
     """From a regression of the first channels on the first rows and the simplest terms."""
     if steps.foreseen is None or steps.spans is None or steps.form.lags > 1:
         return np.inf
-    rows = min(len(steps), MIX_ROWS)
+    rows = min(len(steps), PILOT_ROWS)
     room = max(min(PILOT_TERMS, rows // 4), 2)
     variables = steps.variables[: room - 1, :rows]
     channels = 1 if steps.form.harmonics else len(variables)

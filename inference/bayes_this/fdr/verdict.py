@@ -23,8 +23,13 @@ class Tally(NamedTuple):
 DOUBTS: dict[str, tuple[Code, str, str]] = {
     "step": (
         "too_far",
-        "the error of tracing a flow through samples this far apart could account for them",
+        "the error of tracing a flow through samples this far apart could account for that much",
         "Recording faster would settle that; recording longer would not.",
+    ),
+    "path": (
+        "too_far",
+        "indirect influence within one step could account for that much",
+        "If you know whether the system is a flow or a map, say so with the dynamics option.",
     ),
     "shared": (
         "shared_driver",
