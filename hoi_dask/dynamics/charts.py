@@ -28,7 +28,7 @@ LEVEL_COLORS = {"low": "#9dbfe3", "middle": COLORS[0], "high": "#12304f"}
 
 
 def against_null(real: pd.DataFrame, null: pd.DataFrame, orders: range) -> Figure:
-    """For each order, how many effects reach each score in the data and in a mean copy."""
+    """For each order, how many effects reach each score in the data, and would by chance."""
     figure, (panels,) = new_figure(1, len(orders), height=3.0)
     for panel, order in zip(panels, orders, strict=True):
         own, copied = real[real["order"] == order], null[null["order"] == order]
@@ -39,9 +39,9 @@ def against_null(real: pd.DataFrame, null: pd.DataFrame, orders: range) -> Figur
         high = 1.1 * max(top.max(initial=4), copied["score"].to_numpy().max(initial=4))
         grid, color = np.geomspace(low, high, 300), ORDER_COLORS[order]
         counts = _reaching(grid, scores)
-        chance = _reaching(grid, copied["score"].to_numpy(), 1 / copied["copies"].to_numpy())
+        chance = _reaching(grid, copied["score"].to_numpy(), copied["weight"].to_numpy())
         panel.plot(grid, counts, color=color, label="the data")
-        panel.plot(grid, chance, "--", color=INK, lw=1.1, label="mean of the copies")
+        panel.plot(grid, chance, "--", color=INK, lw=1.1, label="by chance")
         if len(listed):
             shade = {"color": color, "alpha": 0.25, "lw": 0, "label": "listed"}
             panel.fill_between(grid, _reaching(grid, listed), where=grid >= listed.min(), **shade)

@@ -17,18 +17,17 @@ def against_null(page: Page, stored: Stored) -> None:
     inferring = stored.inferring
     page.section(
         "The scores against chance",
-        "The fits were repeated on null copies of the data. In those, each target meets the "
-        "others' samples from another time or run, so whatever scores there does so by chance.",
+        "The fits were repeated on null copies of the data. Those also hold decoys: the same "
+        "channels from another time or run. Whatever scores with a decoy does so by chance.",
     )
     caption = (
-        "How many effects reach each score. Where the data's line runs along the copies', the "
-        "ranking is no better than chance. The data's scores are those of the ranking, after any "
-        "marking down; the copies' are as they were fitted."
+        "How many effects reach each score, and how many the decoys say would by chance. Where "
+        "the two lines run together, the ranking is no better than chance."
     )
     if inferring.part:
         caption += f" Counts are added up over every {inferring.part}."
     if stored.has_nodes:
-        caption += " The copies count effects between channels, and the data those between nodes."
+        caption += " The decoys count effects between channels, and the data those between nodes."
     elif inferring.undirected:
         caption += " Only the data's scores pool the evidence of a hyperedge's members."
     real, null = stored.numbers("order", "score", "kept"), stored.read_parquet(NULL)

@@ -62,7 +62,7 @@ def write_tables(
     if inferring.method == "fdr":
         columns = ["node", "channel", *SHARES, *filter(None, [inferring.part])]
         storage.write_csv(f"{root}/{EXPLAINED}", channels[columns])
-        parquet.write(f"{root}/{NULL}", stacked(lambda own: own.null.assign(copies=own.copies)))
+        parquet.write(f"{root}/{NULL}", stacked(lambda own: own.null))
         models = {label: own.model for label, own in fitted.results.items() if own.model}
         write_models(root, models, inferring.part)
     if fitted.shapes is not None:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.signal import butter, hilbert, sosfiltfilt
 
 from bayes_this.errors import InputError
-from bayes_this.recordings import Recordings
+from bayes_this.recordings import Recordings, evenly_spaced
 
 FILTER_ORDER = 2
 SETTLING = 1.5  # the time lost at each end of a stretch, times the band's width
@@ -17,9 +17,9 @@ def check_band(recordings: Recordings, band: tuple[float, float]) -> float:
     if recordings.times is None:
         raise InputError("A band needs samples in time, and not measured derivatives.")
     spans = np.diff(recordings.times)[~recordings.opens()[1:]]
-    step = float(np.median(spans)) if len(spans) else np.nan
-    if not np.mean(np.abs(spans / step - 1) > 0.2) < 0.01:
+    if not evenly_spaced(spans):
         raise InputError("A band needs evenly spaced samples.")
+    step = float(np.median(spans))
     if band[1] >= 0.5 / step:
         raise InputError(
             f"The band ends at {band[1]:g}, and samples {step:g} apart only hold frequencies below "

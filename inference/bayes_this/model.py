@@ -138,14 +138,14 @@ class Model:
                 "channel": own.channel,
                 "terms": own.terms,
                 "coefficients": own.coefficients.tolist(),
-                "basis": own.basis and _basis_to_dict(own.basis),
+                "basis": own.basis and _basis_to_dict(own.basis, own.packed.variables),
             }
             for own in self.equations
         ]
         return {
             "channels": self.channels,
             "form": asdict(self.form),
-            "basis": _basis_to_dict(self.basis),
+            "basis": _basis_to_dict(self.basis, np.arange(len(self.channels))),
             "equations": equations,
             "phases": self.phases,
             "step": self.step,
@@ -241,20 +241,29 @@ class Model:
         return np.asarray(state + span / 6 * (first + 2 * second + 2 * third + fourth))
 
 
-def _basis_to_dict(basis: Basis) -> dict[str, Any]:
-    return {name: values.tolist() for name, values in vars(basis).items()}
+def _basis_to_dict(basis: Basis, variables: Array) -> dict[str, Any]:
+    """Only for the channels among the `variables`."""
+    if isinstance(basis, Harmonics):
+        return {}
+    used = np.unique(variables % len(basis.shifts))
+    lines = {"channels": used, "shifts": basis.shifts[used], "scales": basis.scales[used]}
+    return {name: values.tolist() for name, values in lines.items()}
 
 
 def _basis_from_dict(stored: dict[str, Any], channels: int) -> Polynomials:
-    shape = (channels, HIGHEST_POWER + 1)
-    return Polynomials(
-        *(np.array(stored[key], float).reshape(shape) for key in ("shifts", "scales"))
-    )
+    shifts, scales = np.zeros((2, channels, HIGHEST_POWER + 1))
+    if used := [range(channels).index(channel) for channel in stored["channels"]]:
+        shifts[used], scales[used] = stored["shifts"], stored["scales"]
+    return Polynomials(shifts, scales)
 
 
 def _checked(term: list[list[int]], channels: int, form: Form) -> Term:
     """Compiled code trusts these numbers, and a stored model may come from anywhere."""
-    powers = range(-2 * HIGHEST_POWER, 2 * HIGHEST_POWER + 1) if form.harmonics else range(HIGHEST_POWER + 1)
+    powers = (
+        range(-2 * HIGHEST_POWER, 2 * HIGHEST_POWER + 1)
+        if form.harmonics
+        else range(HIGHEST_POWER + 1)
+    )
     for variable, power in term:
         if variable not in range(channels * form.lags) or power not in powers or not power:
             raise ValueError(f"{term} is no term")

@@ -92,7 +92,7 @@ class PaperRule:
         else:
             verdict = Verdict(
                 "too_little",
-                "Too little signal: a simpler model explains the data as well, so the largest "
+                "The check finds that a simpler model explains the data as well, so the largest "
                 "hyperedges that this method lists are not to be believed. It does not limit the "
                 "share of false hyperedges; the method 'fdr' does.",
             )

@@ -162,7 +162,9 @@ def combine(problem: Problem, fits: Iterable[Fit]) -> Result:
         verdicts=findings.verdicts,
         nodes=nodes,
         explained=pd.DataFrame(findings.explained, index, ["own", "pairs", "groups"], float),
-        null=pd.DataFrame(null, columns=["order", "score", "weight"], dtype=float).astype({"order": int}),
+        null=pd.DataFrame(null, columns=["order", "score", "weight"], dtype=float).astype(
+            {"order": int}
+        ),
         copies=0 if problem.paper else problem.copies,
         model=findings.model,
         names=channels.names,
@@ -177,9 +179,9 @@ def combine(problem: Problem, fits: Iterable[Fit]) -> Result:
 
 def _check_against_data(recordings: Recordings, settings: Settings) -> None:
     check_names(recordings.names, settings)
-    if recordings.derivatives is not None:
-        if settings.dynamics == "map" or settings.lags not in ("auto", 1):
-            raise InputError("Derivatives make a flow without lags. Leave out dynamics and lags.")
+    stepwise = settings.dynamics == "map" or settings.lags not in ("auto", 1)
+    if stepwise and recordings.derivatives is not None:
+        raise InputError("Derivatives make a flow without lags. Leave out dynamics and lags.")
     if settings.band:
         from bayes_this.band import check_band  # scipy.signal is slow to import
 
@@ -221,7 +223,7 @@ def _conclude(problem: Problem, fits: list[Fit]) -> Findings:
         findings = problem.default.conclude(own[:nodes], own[nodes:])
     if problem.paper:
         return problem.paper.conclude(
-            [fit.paper for fit in fits[:nodes]], findings and findings.check
+            [fit.paper for fit in fits[:nodes]], findings.check if findings else None
         )
     assert findings is not None
     return findings
@@ -232,7 +234,7 @@ def _notes(problem: Problem, unconverged: list[Any]) -> list[str]:
     notes = [f"Channel {name} never changes, and was left out." for name in channels.dead]
     for copy, original in channels.duplicates.items():
         notes.append(f"Channel {copy} copies channel {original}, and was left out.")
-    for name in channels.clocks:
+    for name in [name for name in channels.clocks if name not in (problem.settings.inputs or ())]:
         notes.append(f"Channel {name} rises evenly. If it is the time, give it as such instead.")
     notes += problem.notes
     if channels.scarce:

@@ -76,7 +76,7 @@ class Recordings:
         missing = np.isnan(self.states)
         empty = missing.all(axis=0)  # a dead channel, which should not cost the others their rows
         missing[:, empty] = False
-        kept = self.in_runs(~missing.any(axis=1), shortest)
+        kept = self.in_runs(np.asarray(~missing.any(axis=1)), shortest)
         if not kept.any():
             worst = self.names[int(missing.sum(axis=0).argmax())]
             remedy = f" Channel {worst!r} misses the most: drop it." if missing.any() else ""
@@ -155,6 +155,11 @@ def read_recordings(states: Any, derivatives: Any, dt: float | None, times: Any)
     starts = _stretch_starts(clock, bounds)
     origins = np.searchsorted(bounds, starts, side="right") - 1
     return Recordings(names, joined, None, clock, np.append(starts, len(clock)), 0, origins)
+
+
+def evenly_spaced(spans: Array) -> bool:
+    """Whether steps are of one length, but for the rounding of their times."""
+    return len(spans) > 0 and bool(np.mean(np.abs(spans / np.median(spans) - 1) > 0.2) < 0.01)
 
 
 def separately(states: Any, derivatives: Any, times: Any) -> list[tuple[Any, Any, Any]]:

@@ -32,7 +32,7 @@ class Verdict:
 @dataclass(frozen=True)
 class Result:
     """edges: a row for each listed effect, sources → target: order, target, sources, coefficient,
-        sd, maybe_induced, score (higher is likelier), q (the lowest rate that lists it) and degree.
+        sd, maybe_induced, score (higher is likelier), q (the lowest rate that it meets) and degree.
     withheld: the same for effects that stand out from chance, but that the rate can't cover.
     candidates: the same for every directed pair and every scored group, with `kept`.
     verdicts: one for each order.

@@ -82,7 +82,7 @@ def clean(
         rows_lost=recordings.rows_lost + int((empty & ~sieve.dropped).sum()),
         notes=recordings.notes + gaps + sieve.notes,
     )
-    return cut.keep(usable, bridged=skipped)
+    return cut.keep(np.asarray(usable), bridged=skipped)
 
 
 class _Sieve:
@@ -135,7 +135,7 @@ def _sift_points(sieve: _Sieve, states: Array, derivatives: Array) -> None:
     sieve.drop_rows(COPIES, duplicate_rows(np.vstack([states, derivatives])))
     sieve.drop_rows(SUMMARIES, summary_rows(sieve.traces, sieve.places.bounds))
     rates = replace(sieve.traces, values=derivatives.copy(), phases=False)
-    sieve.drop_rows(WILD_RATES, sentinels(rates.without(sieve.dropped)).any(axis=0))
+    sieve.drop_rows(WILD_RATES, np.any(sentinels(rates.without(sieve.dropped)), axis=0))
     sieve.drop_cells(SENTINELS, sentinels(sieve.traces))
 
 

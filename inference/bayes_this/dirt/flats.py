@@ -79,7 +79,7 @@ def _flat_runs(traces: Traces, channel: int, repeats: Array) -> tuple[Array, Arr
         return nothing, nothing
     starts, stops = spans(repeats)
     starts = starts - 1
-    chance = max(echoes, len(starts) - 1) / len(moves)
+    chance = max(float(echoes), len(starts) - 1) / len(moves)
     odd = ~_at_rest(values, steps, starts, stops, traces.usual_step[channel])
     starts, stops = starts[odd], stops[odd]
     abrupt = ~(np.fmax(steps[starts], steps[stops % samples]) <= _faintest(steps, steps > 0))

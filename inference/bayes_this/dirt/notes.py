@@ -32,7 +32,7 @@ class Places:
         codes = [] if values is None else [f"{code:g}" for code in np.unique(values[cells])]
         text = sentence.format(
             channels=f"channel{'s' * (len(names) > 1)} {listed(names)}",
-            rows=self._rows(cells.any(axis=0)),
+            rows=self._rows(np.any(cells, axis=0)),
             values=listed(codes),
         )
         return [f"{text}: {cells.sum():,}."]

@@ -24,7 +24,7 @@ def sentinels(traces: Traces) -> Array:
     # A frequent code widens the middle itself, so this first look is generous.
     for channel in np.flatnonzero((widest > 0.4 * (high - low)) & ((gaps > 0).sum(axis=1) > 1)):
         distinct = np.append(ranked[channel, 0], ranked[channel, gaps[channel] > 0])
-        for code in _codes(traces, channel, distinct):
+        for code in _codes(traces, int(channel), distinct):
             found[channel] |= traces.values[channel] == code
     return found
 
@@ -73,7 +73,7 @@ def glitches(traces: Traces) -> Array:
     channels, rows = np.nonzero(jumps[:, :-1] & jumps[:, 1:])
     height = np.minimum(steps[channels, rows], steps[channels, rows + 1])
     across = traces.distance(values[channels, rows - 1], values[channels, rows + 1])
-    nearby = np.clip(rows[:, None] + [-3, -2, -1, 2, 3, 4], 0, values.shape[1] - 1)
+    nearby = np.clip(rows[:, None] + np.array([-3, -2, -1, 2, 3, 4]), 0, values.shape[1] - 1)
     around = steps[channels[:, None], nearby]
     # A flood builds up and dies away, and in a burst all steps are large.
     unrest = np.fmax(np.fmax(around[:, 2], around[:, 3]), quantile(around, 0.7))

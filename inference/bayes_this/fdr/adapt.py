@@ -35,13 +35,15 @@ def _without_gaps(rows: Rows, groups: Iterable[Group]) -> Rows:
 
 def _with_own_mix(rows: Rows, terms: list[Term], fitted: Array) -> Rows:
     """The linear terms, and the fit as a whole, may change with the mix."""
-    if rows.steps.foreseen is None or rows.steps.form.lags > 1:
+    if rows.steps.foreseen is None:
         return rows
     sample, linear = slice(MIX_ROWS), [term for term in terms if sum(abs(p) for _, p in term) < 2]
     columns = rows.raw_columns(Packed.of(linear[: len(rows) // 4]), sample)
     columns, count = np.vstack([columns, fitted[sample]]), columns.shape[1]
     pieces = np.append(rows.pieces[rows.pieces < count], count)
-    mix = likeliest_mix(columns, rows.raw_target[None, sample], rows.spans[sample], pieces, rows.mix)
+    mix = likeliest_mix(
+        columns, rows.raw_target[None, sample], rows.spans[sample], pieces, rows.mix
+    )
     return rows if mix == rows.mix else replace(rows, mix=mix)
 
 
@@ -49,9 +51,15 @@ def _with_weights(rows: Rows, fitted: Array) -> Rows:
     residual = (rows.raw_target - rows.raw_target.mean() - fitted)[None]
     residual = (residual if rows.filter is None else rows.filter.whiten(residual))[0]
     # A smooth residual is signal that the fit has yet to explain.
-    own = None if residual[1:] @ residual[:-1] > 0.5 * residual @ residual else quiet_weights(residual)
+    own = (
+        None
+        if residual[1:] @ residual[:-1] > 0.5 * residual @ residual
+        else quiet_weights(residual)
+    )
     before = 1.0 if rows.weights is None else rows.weights[rows.index]
-    if np.mean(np.abs(np.log(before / (1.0 if own is None else own)))) < 0.02 and (own is None) == (rows.weights is None):
+    if np.mean(np.abs(np.log(before / (1.0 if own is None else own)))) < 0.02 and (own is None) == (
+        rows.weights is None
+    ):
         return rows
     weights = np.ones(len(rows.steps))
     weights[rows.index] = 1.0 if own is None else own

@@ -1,10 +1,11 @@
-"""Choosing the equations' form, by how well a few channels predict rows that they were not fitted on.
+"""Choosing the equations' form, by how well a few channels predict rows left out of their fits.
 
 The choices are made in turn: the basis, the background, flow or map, and the lags. The plainer
 form stays unless its rival predicts clearly better.
 """
 
 from dataclasses import replace
+from statistics import fmean, median, median_high
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ MARGIN = 4.0  # of deviance in each pilot channel, by which a rival must win
 JUMPY = 0.4  # the stride past which samples are too far apart to trace a flow
 EXPLAINED = 0.02  # with less than this share left over, the present state is all that it takes
 MUCH, FEWER = 0.05, 0.8  # of a step's variance, and of a flow's hyperedges
+EXACT = 0.005  # and with less than this, there is no background worth taking out
 ROWS_PER_LAG = 30
 NEAR = 0.9  # the phase coherence above which differences stay close to one value
 
@@ -33,10 +35,11 @@ class Trial(NamedTuple):
 
     cost: float  # the mean log of the held-out squared error, with a price for each hyperedge
     margin: float  # by how much a rival's cost must be lower
-    unexplained: float  # the share of the target that is left, in the worst channel but one
+    unexplained: float  # the share of the target that is left, in the typical channel
     fitted_cost: float  # the same on the rows that were fitted, which the noise decides
     error: float  # the held-out squared error, over the variance of a step
     hyperedges: int  # that are too strong to come from the error of a step
+    mix: float  # of process and observation noise, in the typical channel
     lags: int  # how far back the past seems to predict the residual
 
 
@@ -75,16 +78,21 @@ def choose_system(
     may_be_map = settings.dynamics == "auto" and steps.even
     if may_be_map and steps.stride > JUMPY:
         form, may_be_map = replace(form, dynamics="map"), False
-    if not (settings.phases or settings.abundances) and (found := find_background(recordings)):
+    plain = not (settings.phases or settings.abundances)
+    if plain and trial(form).unexplained > EXACT and (found := find_background(recordings)):
         # Taking it out of a system's own orbit would spoil the predictions.
         cleared = found.without(recordings)
         if trial(form, cleared).cost < trial(form).cost + trial(form).margin:
             recordings, background = cleared, found
-    if may_be_map and _is_map(trial(replace(form, dynamics="map")), trial(form)):
+    # A map has no filter for observation noise, so it can't win where that dominates.
+    if (
+        may_be_map
+        and trial(form).mix > 1
+        and _is_map(trial(replace(form, dynamics="map")), trial(form))
+    ):
         form = replace(form, dynamics="map")
-    if settings.lags == "auto" and steps.even:
-        if trial(form).unexplained > EXPLAINED and trial(form).lags > 1:
-            form = better(replace(form, lags=trial(form).lags))
+    if settings.lags == "auto" and steps.even and _may_need_lags(trial(form), steps.reach):
+        form = better(replace(form, lags=trial(form).lags))
     if background or form != steps.form:
         system = System.of(recordings, form, settings, owners)
     return system, background
@@ -95,7 +103,14 @@ def _is_map(as_map: Trial, as_flow: Trial) -> bool:
     as hyperedges. So a map must predict much better, or as well with fewer hyperedges."""
     if max(as_map.cost - as_flow.cost, as_map.fitted_cost - as_flow.fitted_cost) > as_flow.margin:
         return False
+    if as_map.error < as_flow.error / 10 and as_map.hyperedges <= as_flow.hyperedges:
+        return True
     return as_map.error < as_flow.error - MUCH or as_map.hyperedges < FEWER * as_flow.hyperedges
+
+
+def _may_need_lags(trial: Trial, reach: float) -> bool:
+    """The past always predicts the smooth error of a flow's step, which is no reason for lags."""
+    return trial.lags > 1 and trial.unexplained > EXPLAINED + reach**4 / 2
 
 
 def _stay_near(phases: Array) -> bool:
@@ -106,21 +121,22 @@ def _stay_near(phases: Array) -> bool:
 
 
 def _opening(recordings: Recordings) -> Recordings:
-    if len(recordings.states) <= PILOT_SAMPLES:
-        return recordings
-    bounds = np.append(recordings.bounds[recordings.bounds < PILOT_SAMPLES], PILOT_SAMPLES)
-    states, derivatives, times = (
-        None if values is None else values[:PILOT_SAMPLES]
-        for values in (recordings.states, recordings.derivatives, recordings.times)
-    )
-    return replace(recordings, states=states, derivatives=derivatives, times=times, bounds=bounds)
+    return recordings.keep(np.arange(len(recordings.states)) < PILOT_SAMPLES)
 
 
 def _try(system: System, pilots: Array) -> Trial:
     own = [_try_channel(system, channel) for channel in pilots.tolist() if system.can_fit(channel)]
-    cost, margin, unexplained, fitted, error, hyperedges, lags = np.transpose(own or [[0, 0, 0, 0, 0, 0, 1]])
+    if not own:
+        return Trial(0, 0, 0, 0, 0, 0, np.inf, 1)
     return Trial(
-        cost.mean(), margin.mean(), np.median(unexplained), fitted.mean(), error.mean(), hyperedges.sum(), int(lags.max())
+        cost=fmean(trial.cost for trial in own),
+        margin=fmean(trial.margin for trial in own),
+        unexplained=median(trial.unexplained for trial in own),
+        fitted_cost=fmean(trial.fitted_cost for trial in own),
+        error=fmean(trial.error for trial in own),
+        hyperedges=sum(trial.hyperedges for trial in own),
+        mix=median_high(trial.mix for trial in own),
+        lags=max(trial.lags for trial in own),
     )
 
 
@@ -142,7 +158,9 @@ def _try_channel(system: System, channel: int) -> Trial:
             sizes[group] += (coefficient * unit) ** 2 / moved
     foreign = [size for group, size in sizes.items() if {*group} - {*rows.siblings}]
     cost = np.log(squared) + 2 * np.log(rows.channels) * len(sizes) / len(rows)
-    fit_share = (errors.residual @ errors.residual + 1e-300) / (errors.held_out @ errors.held_out + 1e-300)
+    fit_share = (errors.residual @ errors.residual + 1e-300) / (
+        errors.held_out @ errors.held_out + 1e-300
+    )
     return Trial(
         cost=cost,
         margin=MARGIN / fit.moments.freedom,
@@ -150,6 +168,7 @@ def _try_channel(system: System, channel: int) -> Trial:
         fitted_cost=cost + np.log(fit_share),
         error=squared / moved,
         hyperedges=sum(size > min(steps.stride, 0.03) ** 2 for size in foreign),
+        mix=rows.mix,
         lags=_lags_needed(rows, errors.residual),
     )
 

@@ -95,7 +95,9 @@ class Evidence:
             tally = Tally(order, counts[0], counts[1], cause, *counts[2:])
             smaller = int((clear & (orders == order - 1)).sum())
             verdicts[order] = judge(tally, settings.fdr, self.system.steps.form, smaller, linear)
-        score = allowing_for(discounted(scores.z, scores.strength, self.floors.step + self.floors.path), self.trials)
+        score = allowing_for(
+            discounted(scores.z, scores.strength, self.floors.step + self.floors.path), self.trials
+        )
         if settings.undirected:
             score = as_z(self._p_values(self.floors.step + self.floors.path))
         return Decision(kept, (doubted | inside) & ~kept, inside, score, q, verdicts, notes)
@@ -125,7 +127,8 @@ class Evidence:
         to that.
         """
         settings, scores = self.system.settings, self.family.scores
-        kept, inside, notes = q <= settings.fdr, np.zeros(len(q), bool), []
+        kept, inside = q <= settings.fdr, np.zeros(len(q), bool)
+        notes: list[str] = []
         if self.system.steps.form.harmonics:  # harmonics of different groups are orthogonal
             return kept, inside, notes
         wanted = settings.undirected if settings.remove_induced is None else settings.remove_induced

@@ -39,14 +39,19 @@ class Floors(NamedTuple):
 def find_floors(scores: Scores, symptoms: Sequence[Symptoms], system: System) -> Floors:
     """symptoms: of the scores' targets, in increasing order."""
     fitted, equations = np.unique(scores.targets, return_inverse=True)
-    coupled, is_flow = np.array([own.coupled for own in symptoms]), system.steps.form.dynamics == "flow"
+    coupled, is_flow = (
+        np.array([own.coupled for own in symptoms]),
+        system.steps.form.dynamics == "flow",
+    )
     # The step's error is a sum of terms, so the other blocks take up as much of it as of these.
     sourced = coupled[equations] * scores.sparsity
     step = path = np.zeros(len(equations))
     if is_flow:
         slip = np.median([own.slip for own in symptoms])
         step = (SLIP_SHARE * slip + CURVE_SHARE * system.steps.reach**2) ** 2 * sourced
-    if system.settings.dynamics == "auto":  # the choice may be wrong
+    if (
+        system.settings.dynamics == "auto" and system.steps.spans is not None
+    ):  # the choice may be wrong
         moved = 0.0 if is_flow else np.median([own.moved for own in symptoms])
         path = _paths(scores) + (INDIRECT_SHARE * moved) ** 2 * sourced
     shared = _shared(symptoms, system.owners[fitted], HARMLESS_CORRELATION * is_flow)
@@ -61,7 +66,7 @@ def discounted(z: Array, strength: Array, floor: Array) -> Array:
 
 def _paths(scores: Scores) -> Array:
     """For each effect, what the chains of two clear effects that add up to it could put there."""
-    places = np.flatnonzero(scores.z > 1)
+    places = np.flatnonzero(scores.z > 2)
     groups = [frozenset(row) - {-1} for row in scores.terms[places].tolist()]
     effects = list(zip(scores.targets[places].tolist(), groups, strict=True))
     causes = defaultdict(list)

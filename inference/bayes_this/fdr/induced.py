@@ -44,6 +44,8 @@ def real_pairs(items: Scores, kept: Array, undirected: bool) -> tuple[Array, Arr
     )
     inside = triadic != 0
     edges = linear[~inside & (mean(pair, kept[pairs]) > 0)]
+    if len(edges) < FEWEST_PAIRS < inside.sum():
+        edges = _common_part(linear[inside], triadic[inside])
     if min(inside.sum(), len(edges)) < FEWEST_PAIRS:
         return None
     variances = (linear_variance / count)[inside], (triadic_variance / count)[inside]
@@ -51,6 +53,15 @@ def real_pairs(items: Scores, kept: Array, undirected: bool) -> tuple[Array, Arr
     if real is None:
         return None
     return pairs[inside[pair]], real[(np.cumsum(inside) - 1)[pair[inside[pair]]]]
+
+
+def _common_part(linear: Array, triadic: Array) -> Array:
+    """Where nearly all pairs lie in triads: b - κ·s, if one line leaves it clearly away from 0."""
+    design = np.column_stack([np.ones(len(linear)), triadic])
+    inverse = np.linalg.inv(design.T @ design + 1e-12 * np.diag((design**2).sum(axis=0)))
+    level, ratio = inverse @ design.T @ linear
+    rest = linear - ratio * triadic
+    return np.asarray(rest if level**2 > 25 * rest.var(ddof=2) * inverse[0, 0] else [])
 
 
 def _separate(

@@ -12,6 +12,7 @@ from bayes_this.arrays import Array
 from bayes_this.library import all_terms, count_terms, evaluate
 
 MOST_PREDICTORS, ROWS_PER_PREDICTOR = 250, 8  # within which products are tried too
+MARGIN = 5.0  # times predictors over rows: the share by which they must cut the error
 MOST_VALUES = 20_000_000  # of those
 
 
@@ -34,8 +35,10 @@ def foreseen_rates(before: Array, rates: Array, bounds: Array, angles: bool) -> 
     if count_terms(len(states), 2) <= room:
         designs.append(_unit(evaluate(states, all_terms(len(states), 2)[1:])))
     for design in designs:
+        # With few rows, a wide predictor blurs which channel a midpoint belongs to.
+        margin = min(MARGIN * len(design) / rows, 0.5)
         for rival in _left_out(design, rates):
-            better = np.einsum("ij,ij->i", rival, rival) < np.einsum("ij,ij->i", surprise, surprise)
+            better = (rival**2).sum(axis=1) < (1 - margin) * (surprise**2).sum(axis=1)
             surprise[better] = rival[better]
     last = np.roll(surprise * usable, 1, axis=1)
     last[:, bounds[:-1][bounds[:-1] < rows]] = 0
@@ -44,7 +47,7 @@ def foreseen_rates(before: Array, rates: Array, bounds: Array, angles: bool) -> 
 
 
 def _left_out(design: Array, rates: Array) -> Iterator[Array]:
-    """Each row's error under a regression on the other rows: with a ridge, and with next to none."""
+    """Each row's error under a regression on the other rows: with a ridge, and nearly without."""
     energies, axes = np.linalg.eigh(design @ design.T)
     design = axes.T @ design
     projections, squares = rates @ design.T, design**2
@@ -57,4 +60,4 @@ def _left_out(design: Array, rates: Array) -> Iterator[Array]:
 def _unit(lines: Array) -> Array:
     lines = lines - lines.mean(axis=1, keepdims=True)
     lines /= np.linalg.norm(lines, axis=1, keepdims=True) + 1e-300
-    return lines
+    return np.asarray(lines)

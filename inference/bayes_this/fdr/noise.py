@@ -45,7 +45,9 @@ class Filter(NamedTuple):
         return np.asarray(backwards[0, ::-1] * self.scale)
 
 
-def likeliest_mix(columns: Array, targets: Array, spans: Array, pieces: Array, held: float | None = None) -> float:
+def likeliest_mix(
+    columns: Array, targets: Array, spans: Array, pieces: Array, held: float | None = None
+) -> float:
     """The mix under which regressing `targets` on `columns`, both (lines, rows), is most likely.
     The mix that is `held` stays, unless another is clearly better."""
     both = np.vstack([columns, targets])

@@ -1,8 +1,8 @@
 """The user's own data as the null.
 
-A *copy* of the data has *decoys* beside the real channels: the same channels moved in time, or taken
-from other runs. A decoy behaves like a real channel and drives nothing, so any hyperedge with one
-is false. The real sources stay, so a triad with a decoy is tested against the real pairs. Real
+A *copy* of the data has *decoys* beside the real channels: the same channels moved in time, or
+taken from other runs. A decoy behaves like a real channel and drives nothing, so any hyperedge with
+one is false. The real sources stay, so a triad with a decoy is tested against the real pairs. Real
 scores are then marked down until the decoys' would pass only as often as they should.
 """
 
@@ -22,6 +22,7 @@ from bayes_this.fdr.system import System
 FEWEST_FITS, MOST_COPIES = 12, 4
 MOST_ROWS = 40_000  # of a copy; and of all fits together, past which one copy is enough
 FEWEST_DECOYS = 100  # with more channels than this, a quarter of them may be enough
+FEWEST_TESTED, MOST_TESTED, TESTED_ROWS = 8, 100, 100_000  # channels, and their rows together
 TOP = (3, 10, 30)  # how many of the decoys' highest scores are set against the normal law's
 
 
@@ -65,21 +66,32 @@ def count_copies(channels: int, rows: int) -> int:
     return int(np.clip(round(wanted), 1, MOST_COPIES))
 
 
+def tested_channels(fitted: Array, rows: int, copy: int) -> Array:
+    """Those that one copy fits: all, unless there are many or they are long."""
+    count = max(min(MOST_TESTED, TESTED_ROWS // rows), FEWEST_TESTED, len(fitted) // 5)
+    return np.asarray(np.random.default_rng([copy, 1]).permutation(fitted)[:count])
+
+
 def with_decoys(system: System, copy: int) -> System:
     """One copy. It depends on its number and the data alone."""
     steps, basis, channels = system.steps, system.basis, len(system.owners)
     rng, count = np.random.default_rng(copy), min(channels, max(FEWEST_DECOYS, channels // 4))
     originals, partners = np.sort(rng.permutation(channels)[:count]), _partners(steps, rng)
 
-    def extended(lines: Array | None) -> Array | None:
-        return None if lines is None else np.vstack([lines, lines[originals][:, partners]])
+    def extended(lines: Array) -> Array:
+        return np.vstack([lines, lines[originals][:, partners]])
 
-    fields = {name: extended(getattr(steps, name)) for name in ("variables", "present", "changes")}
+    steps = replace(
+        steps,
+        variables=extended(steps.variables),
+        present=None if steps.present is None else extended(steps.present),
+        changes=None if steps.changes is None else extended(steps.changes),
+    )
     if isinstance(basis, Polynomials):
         both = np.append(np.arange(channels), originals)
         basis = Polynomials(basis.shifts[both], basis.scales[both])
     owners = np.append(system.owners, ~system.owners[originals])
-    return replace(system, owners=owners, steps=replace(steps, **fields), basis=basis)
+    return replace(system, owners=owners, steps=steps, basis=basis)
 
 
 def fit_decoys(copy: System, channel: int) -> Decoyed:
@@ -99,5 +111,7 @@ def _partners(steps: Steps, rng: np.random.Generator) -> Array:
         return np.roll(np.arange(len(steps)), int(len(steps) * share))
     # Runs keep their own time, so what all of them do after their start counts as chance too.
     runs = np.flatnonzero(lengths)
-    others = np.roll(runs, np.clip(round(len(runs) * share), 1, len(runs) - 1)).repeat(lengths[runs])
+    others = np.roll(runs, np.clip(round(len(runs) * share), 1, len(runs) - 1)).repeat(
+        lengths[runs]
+    )
     return np.asarray(steps.bounds[others] + steps.ages % lengths[others])

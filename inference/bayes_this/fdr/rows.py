@@ -55,8 +55,8 @@ class Rows:
         """(rows,) among the steps."""
         steps = self.steps
         usable = ~np.isnan(steps.targets[self.channel]) & (steps.ages >= steps.form.lags - 1)
-        for source in self.required if steps.present is not None else ():
-            usable &= steps.present[source]
+        if steps.present is not None:
+            usable &= steps.present[list(self.required)].all(axis=0)
         return np.flatnonzero(usable)[: self.most]
 
     @cached_property
@@ -94,7 +94,7 @@ class Rows:
     @cached_property
     def target(self) -> Array:
         """(rows,) about its mean, and whitened."""
-        return self.whiten(self.raw_target[None] - self.raw_target.mean())[0]
+        return np.asarray(self.whiten(self.raw_target[None] - self.raw_target.mean())[0])
 
     @cached_property
     def basis(self) -> Basis:

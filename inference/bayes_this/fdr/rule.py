@@ -1,6 +1,6 @@
 """The stages in a row: choose a form, fit each channel and its null copies, and decide the list."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable
 from dataclasses import dataclass
 from math import comb
 from typing import Any
@@ -9,15 +9,18 @@ import numpy as np
 
 from bayes_this.arrays import Array
 from bayes_this.checks import Check, can_check, check_moments
+from bayes_this.dirt.notes import listed
+from bayes_this.errors import InputError
 from bayes_this.fdr import null
 from bayes_this.fdr.background import Background
 from bayes_this.fdr.choice import choose_system
 from bayes_this.fdr.decision import Decision, Evidence
 from bayes_this.fdr.scoring import Scores, score, score_strangers
-from bayes_this.fdr.search import Outcome, Sketch
+from bayes_this.fdr.search import Outcome
 from bayes_this.fdr.selection import groups_of
 from bayes_this.fdr.symptoms import Symptoms, examine
 from bayes_this.fdr.system import System
+from bayes_this.fdr.working_set import Sketch
 from bayes_this.library import Library, distinct
 from bayes_this.model import Equation, Model
 from bayes_this.network import Network
@@ -25,8 +28,6 @@ from bayes_this.recordings import Recordings
 from bayes_this.regression import Moments
 from bayes_this.result import Findings, Items, NodeFit
 from bayes_this.settings import Settings
-from bayes_this.errors import InputError
-from bayes_this.dirt.notes import listed
 
 ADAPTED = ("mix", "required", "weights")
 WORTH_POOLING = 0.012  # the pooled p-value below which all members of a group are made to score it
@@ -39,14 +40,14 @@ class ChannelFit(NodeFit):
     sketch: Sketch
     symptoms: Symptoms
     equation: Equation
-    adaptations: dict[str, Any]  # of its rows, where a refit will need them
+    adaptations: dict[str, Any]  # of its rows, for a refit
 
 
 @dataclass(frozen=True)
 class DefaultRule:
     settings: Settings
     network: Network
-    names: list  # of the channels
+    names: list[Hashable]  # of the channels
     system: System
     background: Background
     fitted: Array  # the channels that get an equation
@@ -75,12 +76,14 @@ class DefaultRule:
         """places: among the fitted channels."""
         return [self._finish(self.system.search(own).run()) for own in self.fitted[places].tolist()]
 
-    def fit_copy(self, places: Array, number: int) -> list[null.Decoyed]:
+    def fit_copy(self, places: Array, number: int) -> list[null.Decoyed | None]:
         copy = null.with_decoys(self.system, number)
-        return [null.fit_decoys(copy, channel) for channel in self.fitted[places].tolist()]
+        tested = null.tested_channels(self.fitted, len(self.system.steps), number)
+        channels = self.fitted[places].tolist()
+        return [null.fit_decoys(copy, own) if own in tested else None for own in channels]
 
-    def conclude(self, fits: list[ChannelFit], copies: list[null.Decoyed]) -> Findings:
-        nulls = null.measure_nulls(copies, self.settings.order)
+    def conclude(self, fits: list[ChannelFit], copies: list[null.Decoyed | None]) -> Findings:
+        nulls = null.measure_nulls([own for own in copies if own], self.settings.order)
         evidence = self._evidence(fits, nulls)
         if self.settings.undirected and self.network.is_plain:
             fits = self._refit_together(fits, evidence)
@@ -128,11 +131,11 @@ class DefaultRule:
             equation=Equation(
                 rows.channel, terms, coefficients, rows.basis if rows.is_relative else None
             ),
-            adaptations={name: getattr(rows, name) for name in ADAPTED if self.settings.undirected},
+            adaptations={name: getattr(rows, name) for name in ADAPTED},
         )
 
     def _expected(self, nulls: dict[int, null.Null]) -> dict[int, tuple[Array, float]]:
-        """The decoys' scores as the real ones are marked down, and how many real groups each stands for."""
+        """The decoys' scores, marked down too, and how many real groups each stands for."""
         tests = {order: len(self.fitted) * comb(len(self.names) - 1, order - 1) for order in nulls}
         return {
             order: (own.calibrated(own.z), tests[order] / max(own.tests, 1))
@@ -177,9 +180,7 @@ class DefaultRule:
         if unfit := [
             str(self.names[own]) for own in np.setdiff1d(self.network.driven, self.fitted)
         ]:
-            notes.append(
-                f"Too few successive samples to fit an equation, so used only as a source: {listed(unfit)}."
-            )
+            notes.append(f"Used only as a source, for too few successive samples: {listed(unfit)}.")
         return notes
 
 

@@ -17,12 +17,14 @@ from bayes_this.fdr.steps import standardized
 
 MOST_PAIRS = 128  # up to so many channels, every pair is fitted
 SCREENED = 36  # first-shell terms of each size
-MOST_WORK = 2e9  # rows × probes², up to which each channel has its second-degree probes too
+MOST_PROBES = 420  # up to which each channel has its second-degree probes too
 
 
 def needs_screening(rows: Rows, order: int) -> bool:
     sources = rows.channels - 1
-    return sources > MOST_PAIRS or any(comb(sources, size) > _room(rows) for size in range(2, order))
+    return sources > MOST_PAIRS or any(
+        comb(sources, size) > _room(rows) for size in range(2, order)
+    )
 
 
 def screen(rows: Rows, residual: Array, order: int, neighbours: Group) -> list[Group]:
@@ -77,12 +79,14 @@ def _probes(rows: Rows) -> Array:
         else:
             first = rows.steps.standard[rows.index if len(rows) < len(rows.steps) else slice(None)]
         second = []
-    if len(rows) * (2 * first.shape[1]) ** 2 > MOST_WORK:
+    if 2 * first.shape[1] > MOST_PROBES:
         return first
     return np.hstack([first, *(second or [standardized(first.T**2)])])
 
 
-def _products(probes: Array, weights: Array, barred: list[int], channels: int, count: int) -> list[Group]:
+def _products(
+    probes: Array, weights: Array, barred: list[int], channels: int, count: int
+) -> list[Group]:
     products = np.zeros((probes.shape[1],) * 2, np.float32, order="F")
     for sign in (1, -1):
         side = np.flatnonzero(sign * weights > 0)

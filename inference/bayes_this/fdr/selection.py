@@ -1,4 +1,4 @@
-"""From every channel's scores to each hyperedge's q: the lowest false discovery rate that lists it."""
+"""From every channel's scores to each effect's q: the lowest false discovery rate that it meets."""
 
 from math import comb
 from typing import NamedTuple

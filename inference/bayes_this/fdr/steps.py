@@ -14,7 +14,7 @@ import pandas as pd
 from bayes_this.arrays import Array
 from bayes_this.channels import wrap
 from bayes_this.fdr.midpoints import foreseen_rates
-from bayes_this.recordings import Recordings
+from bayes_this.recordings import Recordings, evenly_spaced
 
 
 @dataclass(frozen=True)
@@ -60,8 +60,7 @@ class Steps:
 
     @cached_property
     def even(self) -> bool:
-        """Steps are of one length, but for the rounding of their times."""
-        return self.spans is not None and np.mean(np.abs(self.spans / self.step - 1) > 0.2) < 0.01
+        return self.spans is not None and evenly_spaced(self.spans)
 
     @cached_property
     def ages(self) -> Array:

@@ -11,6 +11,7 @@ from scipy.special import chdtrc, ndtri
 from bayes_this.arrays import Array
 from bayes_this.fdr.bases import Packed
 from bayes_this.fdr.blocks import measure_gains
+from bayes_this.fdr.fit import Fit
 from bayes_this.fdr.jackknife import unit_columns
 from bayes_this.fdr.noise import Filter
 from bayes_this.fdr.search import Outcome
@@ -44,10 +45,18 @@ class Symptoms(NamedTuple):
 
 
 def examine(outcome: Outcome, residual: Array) -> Symptoms:
-    rows, sketch, groups, layout, fit, gains = outcome
+    rows, sketch, groups, layout, fit, _ = outcome
     total = fit.moments.energy[0] + 1e-300
     shells = np.searchsorted(layout.bounds, fit.optimum.active, side="right") - 1
-    sources = np.array([0, *(len({*rows.owners[list(groups[number])]} - {rows.owners[rows.channel]}) for number in layout.groups[shells])])
+    sources = np.array(
+        [
+            0,
+            *(
+                len({*rows.owners[list(groups[number])]} - {rows.owners[rows.channel]})
+                for number in layout.groups[shells]
+            ),
+        ]
+    )
     past, far = _fading_past(outcome, residual)
     grams = _fold_grams(outcome, past)
     explained = _held_out_shares(grams[:, : len(sources) + 1, : len(sources) + 1], fit, sources)
@@ -102,15 +111,13 @@ def _fold_grams(outcome: Outcome, past: Array) -> Array:
     return grams
 
 
-def _held_out_shares(grams: Array, fit, sources: Array) -> tuple[float, float, float]:
+def _held_out_shares(grams: Array, fit: Fit, sources: Array) -> tuple[float, float, float]:
     """The target is the last line of each fold's Gram matrix."""
-    shares, whole = [], grams.sum(axis=0)
+    shares: list[float] = []
+    whole = grams.sum(axis=0)
     ridge = np.append(0, fit.optimum.ridge) + 1e-9
     for most in (0, 1, sources.max()):
         used, error = np.flatnonzero(sources <= most), 0.0
-        if len(shares) and len(used) == (sources <= len(shares) - 1).sum():
-            shares.append(shares[-1])
-            continue
         for gram in grams:
             rest = whole[used] - gram[used]
             weights = np.linalg.solve(rest[:, used] + np.diag(ridge[used]), rest[:, -1])
@@ -121,8 +128,8 @@ def _held_out_shares(grams: Array, fit, sources: Array) -> tuple[float, float, f
 
 
 def _fading_past(outcome: Outcome, residual: Array) -> tuple[Array, int]:
-    """(lines, rows), whitened: how far the target and its sources have lately moved. With
-    measured derivatives, the last residual stands in. Also how many lines, at the end, look far back."""
+    """(lines, rows), whitened: how far the target and its sources have lately moved. With measured
+    derivatives, the last residual stands in. Also how many lines, at the end, look far back."""
     rows, steps = outcome.rows, outcome.rows.steps
     if steps.changes is None:
         return np.roll(residual, 1)[None][: int(steps.in_sequence)], int(steps.in_sequence)

@@ -43,8 +43,8 @@ class System:
         return Search(replace(self.rows(channel), **adaptations), self.settings.order)
 
     def rows(self, channel: int) -> Rows:
-        kind = {"diffusive": self.settings.diffusive, "phases": self.settings.phases}
-        return Rows(self.steps, self.basis, channel, self.owners, self.mix, **kind)
+        diffusive, phases = self.settings.diffusive, self.settings.phases
+        return Rows(self.steps, self.basis, channel, self.owners, self.mix, diffusive, phases)
 
 
 def _typical_mix(steps: Steps) -> float:

@@ -53,7 +53,8 @@ DOUBTS: dict[str, tuple[Code, str, str]] = {
 def judge(tally: Tally, fdr: float, form: Form, smaller: int, linear: bool) -> Verdict:
     """smaller: how many effects of lower orders stand out. linear: no fit needs a higher shell."""
     kind = KINDS[tally.order]
-    sentences, code = [], None
+    sentences: list[str] = []
+    code: Code | None = None
     if tally.listed:
         code = "enough"
         sentences.append(
@@ -62,8 +63,8 @@ def judge(tally: Tally, fdr: float, form: Form, smaller: int, linear: bool) -> V
         )
     if tally.marked:
         sentences.append(
-            f"That rate does not cover the {tally.marked:,} marked maybe_induced, which may be mere "
-            "traces of a larger group."
+            f"That rate does not cover the {tally.marked:,} marked maybe_induced, which may be "
+            "mere traces of a larger group."
         )
     if tally.cause:
         doubt, reason, remedy = DOUBTS[tally.cause]
