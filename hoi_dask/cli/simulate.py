@@ -31,6 +31,8 @@ ROAMING_MODELS = {
     "rossler": "Record chaotic Rössler nodes of three channels each.",
     "logistic-maps": "Record coupled chaotic maps.",
     "lorenz96": "Record the Lorenz-96 ring, which has only triads.",
+    "neural-masses": "Record noise-driven firing-rate units that gate each other's inputs.",
+    "van-der-pol": "Record unlike relaxation oscillators, each a position and a velocity.",
 }
 
 

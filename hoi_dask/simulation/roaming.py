@@ -34,8 +34,8 @@ def roaming_tables(kind: str, plan: Roaming) -> Tables:
     nodes = channels = numbered("x", made.truth.nodes)
     beside = {}
     if made.channels:
-        nodes = numbered("n", made.truth.nodes)
-        owners = [(axis + node.removeprefix("n"), node) for node in nodes for axis in "xyz"]
+        nodes, axes = numbered("n", made.truth.nodes), RECIPES[kind].axes
+        owners = [(axis + node.removeprefix("n"), node) for node in nodes for axis in axes]
         channels = [channel for channel, _ in owners]
         beside["nodes"] = pd.DataFrame(owners, columns=["channel", "node"])
 

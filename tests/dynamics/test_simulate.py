@@ -11,8 +11,23 @@ from hoi_dask.cli import run
 @pytest.mark.parametrize("model", ["kuramoto", "lotka-volterra", "sis"])
 def test_the_defaults_give_data_that_infer_can_solve(model, client, tmp_path):
     made = hoi_dask.simulate_dynamics(tmp_path / "system", model)
-    sentence = made.compare(hoi_dask.infer(tmp_path / "system", tmp_path / "result", quiet=True))
+    every = hoi_dask.infer(made.series, tmp_path / "every", remove_induced=False, quiet=True)
+    sentence = made.compare(every)
     assert "28 of 28 in pairs" in sentence and "18 of 18 in triads" in sentence
+
+    # By default, the only true effects left out are pairs that a triad may have induced.
+    default = hoi_dask.infer(tmp_path / "system", tmp_path / "result", quiet=True)
+    edges, key = every.table("edges"), ["target", "sources"]
+    true, marked, listed = (
+        set(table.set_index(key).index)
+        for table in (
+            pd.read_csv(made.truth),
+            edges[edges["maybe_induced"]],
+            default.table("edges"),
+        )
+    )
+    assert true - listed <= marked
+    assert "18 of 18 in triads" in made.compare(default)
 
 
 def test_the_truth_is_what_made_the_derivatives(tmp_path):
@@ -47,16 +62,20 @@ def test_roaming_systems_are_written_as_they_were_recorded(kind, tmp_path, capsy
         "genes": "--recording-column run ",
         "species": "--abundances --recording-column run ",
         "rossler": f"--nodes {tmp_path}/nodes.csv ",
+        "van-der-pol": f"--nodes {tmp_path}/nodes.csv ",
     }.get(kind, "")
     assert f"hoi-dask infer {tmp_path}/series.csv {flags}-o result" in capsys.readouterr().out
 
 
-def test_the_node_table_joins_the_channels_to_the_truth(tmp_path):
-    made = hoi_dask.simulate_dynamics(tmp_path / "r.parquet", "rossler", samples=50)
+@pytest.mark.parametrize(
+    ("kind", "second"), [("rossler", ["x2", "y2", "z2"]), ("van-der-pol", ["x2", "v2"])]
+)
+def test_the_node_table_joins_the_channels_to_the_truth(kind, second, tmp_path):
+    made = hoi_dask.simulate_dynamics(tmp_path / "r.parquet", kind, samples=50)
     nodes = pd.read_csv(made.node_table)
-    assert (made.nodes, made.channels) == (6, 18)
+    assert (made.nodes, made.channels) == (6, 6 * len(second))
     assert list(nodes["channel"]) == list(pd.read_parquet(made.series).columns[1:])
-    assert list(nodes["channel"][nodes["node"] == "n2"]) == ["x2", "y2", "z2"]
+    assert list(nodes["channel"][nodes["node"] == "n2"]) == second
     assert set(pd.read_csv(made.truth)["target"]) <= set(nodes["node"])
 
 

@@ -105,11 +105,18 @@ def test_surrogates_keep_the_cross_spectra(samples):
 
 def written_out(made, state):
     """The equations in `record`'s docstring, in plain NumPy."""
-    r, x = made.rates, state[::3] if made.kind == "rossler" else state
+    r = made.rates
+    x, *others = state.reshape(len(r), -1).T
     if made.kind == "lorenz96":
         return (np.roll(x, -1) - np.roll(x, 2)) * np.roll(x, 1) - x + 8
     f = r * x * (1 - x)
-    out = {"oscillators": r + 0, "genes": 0.4 - r * x, "rossler": 0 * x}.get(made.kind, f + 0)
+    out = {
+        "oscillators": r + 0,
+        "genes": 0.4 - r * x,
+        "rossler": 0 * x,
+        "neural-masses": -r * x,
+        "van-der-pol": -(r**2) * x,
+    }.get(made.kind, f + 0)
     for (i, sources), w in zip(made.truth.items(), made.truth.weights, strict=True):
         s = x[list(sources)]
         match made.kind:
@@ -124,15 +131,26 @@ def written_out(made, state):
                 out[i] += w * (s[0] - x[i] if len(s) == 1 else s[1] ** 2 * s[0])
             case "logistic-maps":
                 out[i] += w * (f[list(sources)].prod() - f[i])
+            case "neural-masses":
+                gate = 1 if len(s) == 1 else 1 / (1 + np.exp(-4 * s[1]))
+                out[i] += w * gate * np.tanh(2 * s[0])
+            case "van-der-pol":
+                out[i] += w * (s[0] - x[i] if len(s) == 1 else s[1] * others[0][sources[0]])
+    if made.kind == "van-der-pol":
+        (v,) = others
+        return np.ravel([v, out + 2 * r * (1 - x**2) * v], "F")
     if made.kind != "rossler":
         return out
-    y, z = state[1::3], state[2::3]
+    y, z = others
     return np.ravel([out - r * (y + z), r * (x + 0.2 * y), r * (0.2 + z * (x - 5.7))], "F")
 
 
 @pytest.mark.parametrize("kind", SYSTEMS)
 def test_roaming_systems_follow_their_equations(kind):
     made = record(kind, 0, samples=40, noise=0, process_noise=0)
+    if kind == "neural-masses":  # without kicks they come to rest, unless coupled strongly
+        made = record(kind, 0, samples=40, noise=0, process_noise=0, pairs=4, triads=4)
+        assert np.ptp(made.states, axis=0).max() > 0.1
     path = made.states.reshape(40, -1)
     if kind == "logistic-maps":
         assert np.allclose(path[1:], [written_out(made, state) for state in path[:-1]])
@@ -150,7 +168,8 @@ def test_roaming_systems_neither_diverge_nor_synchronize(kind):
     for seed in range(5):
         made = record(kind, seed)
         states = made.states.reshape(-1, made.states.shape[-1])
-        signals = {"oscillators": np.exp(1j * states), "rossler": states[:, ::3]}.get(kind, states)
+        firsts = states[:, :: states.shape[1] // made.truth.nodes]
+        signals = np.exp(1j * states) if kind == "oscillators" else firsts
         assert np.abs(states).max() < 100
         assert np.abs(np.triu(np.corrcoef(signals.T), 1)).max() < 0.8
     assert np.array_equal(made.states, record(kind, seed).states)
@@ -175,6 +194,13 @@ def test_absent_species_stay_exactly_absent():
 def test_rossler_nodes_name_their_channels():
     arguments = record("rossler", 0, samples=20).arguments
     assert arguments["nodes"][1] == ["x1", "y1", "z1"] == list(arguments["states"].columns[3:6])
+
+
+def test_van_der_pol_nodes_are_a_position_and_its_velocity():
+    arguments = record("van-der-pol", 0, samples=500, dt=0.01, noise=0).arguments
+    x, v = arguments["states"][arguments["nodes"][1]].to_numpy().T
+    assert arguments["nodes"][1] == ["x1", "v1"]
+    assert np.allclose(np.diff(x) / 0.01, (v[:-1] + v[1:]) / 2, atol=0.02)
 
 
 @pytest.mark.parametrize("kind", INDEPENDENT)

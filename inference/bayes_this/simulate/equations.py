@@ -4,6 +4,7 @@
 advance together.
 """
 
+from math import tanh
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from bayes_this.arrays import Array
 from bayes_this.jit import kernel
 
 KURAMOTO, LOTKA_VOLTERRA, SIS, OSCILLATORS, GENES, SPECIES, ROSSLER, LOGISTIC, LORENZ96 = range(9)
+NEURAL_MASSES, VAN_DER_POL = range(9, 11)
 LAG = np.pi / 4
 
 
@@ -29,7 +31,8 @@ class System(NamedTuple):
 def field(system: System, x: Array, out: Array) -> None:
     """Write the rates of change at x, or a map's next states. x, out: (channels, points).
 
-    Rössler nodes have three channels: all the x come first, then the y, then the z.
+    Where nodes have several channels, all the x come first: then Rössler's y and z, or van der
+    Pol's velocities.
     """
     kind, rates, targets, sources, weights = system
     nodes = len(rates)
@@ -41,10 +44,15 @@ def field(system: System, x: Array, out: Array) -> None:
                 out[node, point] = rate * (-y - z)
                 out[nodes + node, point] = rate * (own + 0.2 * y)
                 out[2 * nodes + node, point] = rate * (0.2 + z * (own - 5.7))
+            elif kind == VAN_DER_POL:
+                velocity = x[nodes + node, point]
+                out[node, point] = velocity
+                out[nodes + node, point] = rate * (2 * (1 - own**2) * velocity - rate * own)
             else:
                 out[node, point] = _alone(kind, rate, own)
     for item in range(len(targets)):
         node, weight = targets[item], weights[item]
+        driven = nodes + node if kind == VAN_DER_POL else node
         for point in range(x.shape[1]):
             own, phase, product, orderings, place = x[node, point], LAG, 1.0, 1.0, 0
             while sources[item, place] >= 0:
@@ -57,13 +65,18 @@ def field(system: System, x: Array, out: Array) -> None:
                 effect = weight * orderings * (np.sin(phase) - np.sin(LAG))
             elif kind == OSCILLATORS:
                 effect = weight * np.sin(phase)
-            elif kind == ROSSLER and place == 1:
+            elif kind in (ROSSLER, VAN_DER_POL) and place == 1:
                 effect = weight * (product - own)
             elif kind == ROSSLER:
                 effect = weight * product * x[sources[item, 0], point]
+            elif kind == VAN_DER_POL:
+                effect = weight * x[sources[item, 0], point] * x[nodes + sources[item, 1], point]
+            elif kind == NEURAL_MASSES and place == 2:
+                gate = 1 / (1 + np.exp(-4 * x[sources[item, 0], point]))
+                effect = weight * gate * _signal(kind, 0.0, x[sources[item, 1], point])
             else:
                 effect = _effect(kind, rates[node], own, weight, product)
-            out[node, point] += effect
+            out[driven, point] += effect
 
 
 @kernel
@@ -97,6 +110,8 @@ def _signal(kind: int, rate: float, value: float) -> float:
         return value / (0.5 + value)
     if kind == LOGISTIC:
         return _alone(kind, rate, value)
+    if kind == NEURAL_MASSES:
+        return tanh(2 * value)
     return value
 
 

@@ -1,4 +1,8 @@
-"""Running a system forward in time."""
+"""Running a system forward in time.
+
+Numba caches these loops with the equations inside them, and notices changes only to this file.
+Touch it after editing `equations`.
+"""
 
 import numpy as np
 

@@ -36,6 +36,8 @@ class Recipe:
     process_noise: float
     warm_up: float = 0.0  # unrecorded, to reach the attractor
     run_time: float = np.inf  # systems that come to rest are started again after this long
+    axes: str = "x"  # a letter for each channel of a node
+    kicked: str = "x"  # the axes that process noise acts on
 
 
 def _graph(
@@ -103,6 +105,17 @@ def _lorenz96(nodes: int, runs: int, rng: np.random.Generator) -> Draw:
     return Draw(graph, np.ones(nodes), rng.normal(2, 3, (runs, nodes)))
 
 
+def _neural_masses(nodes: int, runs: int, rng: np.random.Generator) -> Draw:
+    graph = _graph(nodes, rng, 0.45, 0.8, negative=0.5)
+    return Draw(graph, rng.uniform(0.8, 1.2, nodes), rng.normal(0, 0.5, (runs, nodes)))
+
+
+def _van_der_pol(nodes: int, runs: int, rng: np.random.Generator) -> Draw:
+    graph = _graph(nodes, rng, 0.035, 0.025)
+    rates = _detuned(graph, rng, 0.8, 2.0, gap=0.2)
+    return Draw(graph, rates, rng.uniform(-2, 2, (runs, 2 * nodes)))
+
+
 RECIPES = {
     "oscillators": Recipe(
         equations=equations.OSCILLATORS,
@@ -146,6 +159,8 @@ RECIPES = {
         noise=0.01,
         process_noise=0.05,
         warm_up=50.0,
+        axes="xyz",
+        kicked="xy",  # z rests just above 0, and runs away if kicked below
     ),
     "logistic-maps": Recipe(
         equations=equations.LOGISTIC,
@@ -168,5 +183,29 @@ RECIPES = {
         noise=0.02,
         process_noise=0.1,
         warm_up=10.0,
+    ),
+    "neural-masses": Recipe(
+        equations=equations.NEURAL_MASSES,
+        draw=_neural_masses,
+        nodes=8,
+        samples=12000,
+        dt=0.2,
+        longest_step=0.025,
+        noise=0.01,
+        process_noise=0.8,  # all that keeps these units from rest
+        warm_up=20.0,
+    ),
+    "van-der-pol": Recipe(
+        equations=equations.VAN_DER_POL,
+        draw=_van_der_pol,
+        nodes=6,
+        samples=10000,
+        dt=0.05,
+        longest_step=0.01,
+        noise=0.005,
+        process_noise=0.05,
+        warm_up=30.0,
+        axes="xv",
+        kicked="v",
     ),
 }

@@ -30,9 +30,10 @@ class Simulation:
     @property
     def channels(self) -> dict[int, list[str]] | None:
         """The names of each node's channels, in the order of the columns, if it has several."""
-        if self.kind != "rossler":
+        axes = RECIPES[self.kind].axes
+        if len(axes) == 1:
             return None
-        return {node: [f"{axis}{node}" for axis in "xyz"] for node in range(self.truth.nodes)}
+        return {node: [f"{axis}{node}" for axis in axes] for node in range(self.truth.nodes)}
 
     @property
     def arguments(self) -> dict[str, Any]:
@@ -71,6 +72,10 @@ def record(
                    and a triad w·xⱼ²·xₖ, where j > k
     logistic-maps  xᵢ ← fᵢ + Σ w·(Π fⱼ - fᵢ), fᵢ = rᵢ·xᵢ·(1 - xᵢ)
     lorenz96       ẋᵢ = 8 - xᵢ + xᵢ₋₁·xᵢ₊₁ - xᵢ₋₂·xᵢ₋₁, on a ring
+    neural-masses  ẋᵢ = -rᵢ·xᵢ + inputs, driven by noise. A pair adds w·tanh(2xⱼ), and a triad
+                   w·g(xⱼ)·tanh(2xₖ), where j > k is the gate: g(x) = 1/(1 + exp(-4x))
+    van-der-pol    ẋᵢ = vᵢ, v̇ᵢ = 2rᵢ·(1 - xᵢ²)·vᵢ - rᵢ²·xᵢ. A pair adds w·(xⱼ - xᵢ) to v̇ᵢ, and a
+                   triad w·xⱼ·vₖ, where j > k
 
     samples: in all runs together. Genes and species come to rest, so they are recorded in equal
         runs of a set duration, and a remainder is left out.
@@ -78,6 +83,7 @@ def record(
         has no pairs, so `pairs` changes nothing; without its triads only noise moves its nodes.
     noise: the sd of the measurement noise; relative for species, so that zeros stay exact.
     process_noise: the sd of the kicks over one unit of time; relative for genes and species.
+        They spare Rössler's z and van der Pol's x.
 
     Examples
     --------
@@ -104,8 +110,7 @@ def record(
     graph, rates, starts = recipe.draw(nodes, runs, rng)
     truth = _without_zeros(graph.scaled(pairs, triads))
     system = System(recipe.equations, rates, truth.targets, truth.sources, truth.weights)
-    kick_sd = np.full((starts.shape[1], 1), float(kicks))
-    kick_sd[2 * nodes :] = 0  # Rössler's z rests just above 0, and runs away if kicked below
+    kick_sd = np.repeat([kicks * (axis in recipe.kicked) for axis in recipe.axes], nodes)[:, None]
 
     def run(first: Array, step: float, count: int) -> Array:
         substeps = ceil(step / recipe.longest_step)
@@ -139,6 +144,6 @@ def _observed(kind: str, paths: Array, errors: Array) -> Array:
     states: Array = paths * np.exp(errors) if kind == "species" else paths + errors
     if kind == "oscillators":
         return wrapped(states)
-    if kind == "rossler":  # each node's x, y and z side by side
-        return np.stack(np.split(states, 3, axis=2), axis=3).reshape(states.shape)
+    if (axes := len(RECIPES[kind].axes)) > 1:  # each node's channels side by side
+        return np.stack(np.split(states, axes, axis=2), axis=3).reshape(states.shape)
     return states
