@@ -20,7 +20,8 @@ from benchmarks.sindy_peer import polynomial_libraries, powers, sindy
 METHODS = {"default": default, "granger": granger, "pcmci": pcmci}
 NULLS = {kind: partial(independent_channels, kind) for kind in INDEPENDENT}
 NULLS |= {f"{name}, shifted": load for name, load in SHIFTED.items()}
-RUNS, LARGE_RUNS = 20, 10
+RUNS = 20
+FEWER_RUNS = {"decays": 5, "danube, shifted": 5, "eeg, shifted": 5}  # a run takes 4 to 25 s
 LARGE = 20  # channels; PCMCI would take many minutes on the nulls with more
 
 
@@ -30,7 +31,7 @@ def nulls(methods, names):
     print_row("No interactions: runs that list anything", "Runs", *methods, header=True)
     for name in filter(NULLS.__contains__, names):
         large = len(recordings(NULLS[name](0))[0]) > LARGE
-        draws = [NULLS[name](1000 + run) for run in range(LARGE_RUNS if large else RUNS)]
+        draws = [NULLS[name](1000 + run) for run in range(FEWER_RUNS.get(name, RUNS))]
         cells = []
         for method in methods:
             if large and method == "pcmci":

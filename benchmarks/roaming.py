@@ -1,12 +1,13 @@
 """The inference on systems that range far from any one state, beside its peers.
 
-    python -m benchmarks.roaming [systems] [nulls] [public] [default] [paper] [this] [sindy] [told]
-        [DATA ...]
+    python -m benchmarks.roaming [systems] [nulls] [public] [large]
+        [default] [paper] [this] [sindy] [told] [DATA ...]
 
 Words choose the tables, the methods, and the data by the start of their names; by default, all.
 `paper` is the paper's rule. `this` is THIS, and `sindy` is PySINDy with polynomials or, for phases,
 sines of their differences. `told` is PySINDy with the true coupling functions. The last three get
 the threshold and library that the truth favours in each run, and their seconds include that search.
+`large` times the whole `hoi-dask infer` command on 100 nodes, with our rule only.
 """
 
 import time
@@ -15,10 +16,12 @@ from functools import partial
 import numpy as np
 
 import bayes_this
+import hoi_dask
 from bayes_this.simulate import SYSTEMS, record
+from bayes_this.simulate.recipes import RECIPES
 from benchmarks import public_series
 from benchmarks.answers import as_item, items, node_names, recordings, tally
-from benchmarks.harness import chosen, print_row
+from benchmarks.harness import WORK, chosen, print_row, time_job
 from benchmarks.reliability import PAPER, points
 from benchmarks.sindy_peer import (
     Terms,
@@ -27,11 +30,17 @@ from benchmarks.sindy_peer import (
     polynomials,
     sindy,
 )
+from hoi_dask.runtime.storage import read_csv
 
 RUNS, PEER_RUNS, NULL_RUNS = 10, 3, 20
+FEWER_NULL_RUNS = {"rossler": 5, "van-der-pol": 5}  # several channels to a node are slow
+UNCOUPLED_SAMPLES = 4000  # at most; with pairs, which might pass for triads, nothing is cut
+LARGE_KINDS, LARGE_SIZE = ("oscillators", "logistic-maps"), {"nodes": 100, "samples": 20_000}
+COUPLED_CHANNELS = {"rossler": slice(0, None, 3), "van-der-pol": slice(1, None, 2)}
 THIS_THRESHOLDS = np.geomspace(1e-3, 300, 23)
 # A step that gives about 200 samples a cycle, and so 20 to 30 cycles in OVERSAMPLED samples.
-FINE_STEPS, OVERSAMPLED = {"oscillators": 0.016, "rossler": 0.03, "lorenz96": 0.008}, 5000
+FINE_STEPS = {"oscillators": 0.016, "rossler": 0.03, "lorenz96": 0.008, "van-der-pol": 0.03}
+OVERSAMPLED = 5000
 
 
 def _system(kind, seed, **options):
@@ -80,13 +89,14 @@ def generic_sindy(name, data):
     if data.get("phases"):
         return _sindy(name, data, {"sines": phase_differences})
     libraries = polynomial_libraries(data, (2, 3, 4))
-    if "nodes" in data:  # only each node's first channel is coupled; fitting the rest is slow
-        libraries = {key: partial(_first_channels, own) for key, own in libraries.items()}
+    if "nodes" in data:  # only one channel of each node is coupled; fitting the rest is slow
+        coupled = COUPLED_CHANNELS.get(name, COUPLED_CHANNELS["rossler"])
+        libraries = {key: partial(_only, coupled, own) for key, own in libraries.items()}
     return _sindy(name, data, libraries)
 
 
-def _first_channels(library, states):
-    return [terms._replace(targets=terms.targets[::3]) for terms in library(states)]
+def _only(channels, library, states):
+    return [terms._replace(targets=terms.targets[channels]) for terms in library(states)]
 
 
 def told_sindy(name, data):
@@ -96,6 +106,8 @@ def told_sindy(name, data):
         "logistic-maps": partial(_products, lambda x: x * (1 - x)),
         "lorenz96": partial(polynomials, degree=2),
         "rossler": _rossler_terms,
+        "neural-masses": _neural_terms,
+        "van-der-pol": _van_der_pol_terms,
     }.get(name, phase_differences)
     return _sindy(name, data, {"told": library})
 
@@ -120,6 +132,23 @@ def _rossler_terms(states):
     members = [[j, k] for j in xs for k in xs if j != k]
     values = np.column_stack([states[:, j] ** 2 * states[:, k] for j, k in members])
     return [_with_states(states, Terms(values, members, xs))]
+
+
+def _neural_terms(states):
+    """Each unit's firing rate, alone and gated by each other unit."""
+    units = list(range(states.shape[1]))
+    firing, gates = np.tanh(2 * states), 1 / (1 + np.exp(-4 * states))
+    gated = [[j, k] for j in units for k in units if j > k]
+    values = np.column_stack([firing, *(gates[:, j] * firing[:, k] for j, k in gated)])
+    return [_with_states(states, Terms(values, [[unit] for unit in units] + gated, units))]
+
+
+def _van_der_pol_terms(states):
+    """The velocities' equations: each node's x²·v, and one node's x times another's v."""
+    xs, vs = (list(range(first, states.shape[1], 2)) for first in (0, 1))
+    members = [[x, x, x + 1] for x in xs] + [[x, v] for x in xs for v in vs if x > v]
+    values = np.column_stack([states[:, group].prod(axis=1) for group in members])
+    return [_with_states(states, Terms(values, members, vs))]
 
 
 METHODS = {
@@ -156,20 +185,27 @@ def _scores(name, method):
 def nulls(methods, names):
     """Only for the methods that need no truth to choose their list."""
     methods = [method for method in methods if method in ("default", "paper")]
-    print_row("No triads: runs that list one", "Couplings", *methods, header=True)
+    print_row(
+        "No triads: runs that list one", "Couplings", "Samples", "Runs", *methods, header=True
+    )
     for kind in filter(SYSTEMS.__contains__, names):
-        samplings = {kind: {}}
+        runs = FEWER_NULL_RUNS.get(kind, NULL_RUNS)
+        samplings = {kind: {"samples": RECIPES[kind].samples}}
         if kind in FINE_STEPS:
             samplings[f"{kind}, oversampled"] = {"dt": FINE_STEPS[kind], "samples": OVERSAMPLED}
         couplings = {"none": 0} if kind == "lorenz96" else {"none": 0, "pairs only": 1}
         for name, sampling in samplings.items():
             for label, pairs in couplings.items():
-                draw = partial(_system, kind, pairs=pairs, triads=0, **sampling)
-                print_row(name, label, *(_false_alarms(kind, draw, method) for method in methods))
+                options = sampling | {"pairs": pairs, "triads": 0}
+                if name == kind and not pairs:
+                    options["samples"] = min(options["samples"], UNCOUPLED_SAMPLES)
+                draws = [_system(kind, 1000 + run, **options)[1] for run in range(runs)]
+                shares = (_false_alarms(kind, draws, method) for method in methods)
+                print_row(name, label, options["samples"], runs, *shares)
 
 
-def _false_alarms(kind, draw, method):
-    lists = [METHODS[method](kind, draw(1000 + run)[1])[0] for run in range(NULL_RUNS)]
+def _false_alarms(kind, draws, method):
+    lists = [METHODS[method](kind, data)[0] for data in draws]
     return f"{np.mean([tally(listed, set(), 3).listed > 0 for listed in lists]):.0%}"
 
 
@@ -194,8 +230,28 @@ def _affordable(truth, data):
     return ["default", "paper", "this", "sindy"] if truth else ["default", "paper"]
 
 
+def large(methods, names):
+    """From a CSV file to the report, in a process of its own."""
+    if "default" not in methods:
+        return
+    title = "{nodes} nodes, {samples:,} samples".format(**LARGE_SIZE)
+    print_row(title, "Triads: F1 / FDR", "Time and peak memory", header=True)
+    for kind in filter(LARGE_KINDS.__contains__, names):
+        made = hoi_dask.simulate_dynamics(
+            WORK / f"large-{kind}", kind, overwrite=True, seed=1000, **LARGE_SIZE
+        )
+        timing = time_job(*made.command)
+        counts = tally(_stored_items(WORK / "result/edges.csv"), _stored_items(made.truth), 3)
+        print_row(kind, f"{counts.f1:.2f} / {counts.fdr:.2f}", timing)
+
+
+def _stored_items(path):
+    table = read_csv(str(path))
+    return items(table.assign(sources=[sources.split(";") for sources in table["sources"]]))
+
+
 def main():
-    tables = {"systems": systems, "nulls": nulls, "public": public}
+    tables = {"systems": systems, "nulls": nulls, "public": public, "large": large}
     wanted, methods, names = chosen(tables, METHODS, [*CASES, *PUBLIC])
     for table in wanted:
         tables[table](methods, names)
