@@ -1,7 +1,6 @@
 """How often the inference is right, on fresh random hypergraphs, beside the paper's rule.
 
     python -m benchmarks.reliability [rules] [nulls] [pairs] [dynamics] [verdicts]
-    python -m benchmarks.reliability surrogates RECORDING.edf
 
 Scores are means over runs, as F1 / false discovery rate, of triads unless a table says otherwise.
 """
@@ -17,7 +16,6 @@ from bayes_this.simulate import (
     Dynamics,
     box_points,
     flag_complex,
-    phase_surrogate,
     random_hypergraph,
 )
 from benchmarks.harness import print_row
@@ -76,6 +74,10 @@ def with_central_differences(rng):
     return truth, {"states": slopes.states, "derivatives": slopes.derivatives}
 
 
+def with_any_weights(rng):
+    return driven(rng, weights=(rng.uniform(0.1, 0.8), rng.uniform(0.3, 1.0)))
+
+
 def with_hidden_nodes(rng):
     truth, data = driven(rng)
     seen = [[t, *sources] for t, sources in truth.items() if max(t, *sources) < 6]
@@ -99,20 +101,44 @@ def swapped(rng, swaps=7, strength=1.0, noise=0.001, model="kuramoto"):
     return truth, {"states": states, "derivatives": dynamics.derivatives(states, noise, rng)}
 
 
+def results(data, rules):
+    """Settings that only change the decision share their fits."""
+    fits = {}
+    for rule in rules:
+        problem, method = bayes_this.prepare(**data, **rule), rule.get("method")
+        if method not in fits:
+            fits[method] = bayes_this.fit_nodes(problem, range(problem.nodes))
+        yield bayes_this.combine(problem, fits[method])
+
+
+def false_pairs(edges, truth):
+    """The share of the listed pairs whose source drives the target neither alone nor in a group."""
+    real = {(target, (source,)) for target, sources in truth.items() for source in sources}
+    pairs = edges[edges["order"] == 2]
+    return np.mean(
+        [pair not in real for pair in zip(pairs.target, pairs.sources, strict=True)] or 0
+    )
+
+
 def trials(system, runs, *rules):
     """A frame of scores for each rule, all on the same data."""
     rows = [[] for _ in rules]
     for seed in range(1000, 1000 + runs):
         truth, data = system(np.random.default_rng(seed))
-        for own, rule in zip(rows, rules, strict=True):
-            result = bayes_this.infer(**data, **rule)
-            extra = {"verdict": result.verdict.code, "triads": (result.edges["order"] == 3).sum()}
+        for own, result in zip(rows, results(data, rules), strict=True):
+            unguarded = pd.concat([result.edges, result.withheld])
+            extra = {
+                "verdict": result.verdict.code,
+                "triads": (result.edges["order"] == 3).sum(),
+                "false_pairs": false_pairs(result.edges, truth),
+                "unguarded": bayes_this.score_edges(unguarded, truth)["fdr_3"],
+            }
             own.append(bayes_this.score_edges(result.edges, truth) | extra)
     return [pd.DataFrame(own) for own in rows]
 
 
 def compare(cases):
-    print_row("Data", "Runs", "Paper's rule", "Default", "Undirected", header=True)
+    print_row("Data", "Runs", "Paper's rule", "Default", "Undirected", "Pairs' FDR", header=True)
     for name, system, runs, settings in cases:
         order = settings.get("order", 3)
         rules = [PAPER | {"order": order}, settings]
@@ -120,7 +146,7 @@ def compare(cases):
             rules.append(settings | UNDIRECTED)
         means = [frame.mean(numeric_only=True) for frame in trials(system, runs, *rules)]
         cells = [f"{mean[f'f1_{order}']:.2f} / {mean[f'fdr_{order}']:.2f}" for mean in means]
-        print_row(name, runs, *cells, *[""] * (3 - len(cells)))
+        print_row(name, runs, *cells, *[""] * (3 - len(cells)), f"{means[1]['false_pairs']:.2f}")
 
 
 def rules():
@@ -220,57 +246,32 @@ def dynamics():
                 8,
                 {},
             ),
-            ("kuramoto, noise-driven, 2 of 8 nodes hidden", with_hidden_nodes, 8, {}),
+            ("kuramoto, noise-driven, weights drawn at random", with_any_weights, 12, {}),
         ]
     )
 
 
 def verdicts():
-    """The verdict beside the false discovery rate of the triads, whether listed or withheld."""
-    cases = [(f"Fig. 2, K={k}", partial(synchronizing, coupling=k), 40) for k in (1, 3, 5, 10, 16)]
-    cases += [(f"Box of side {side}", partial(points, side=side), 20) for side in (0.1, 1, 2, 3)]
-    cases += [(f"Fig. 5c, {n} trajectories", partial(transients, runs=n), 20) for n in (30, 10, 5)]
-    cases += [("Noise-driven, phases slip", partial(driven, damping=1, weights=(1, 0.5)), 5)]
-    cases += [("Noise-driven, dt=0.3", partial(driven, dt=0.3), 5)]
-    print_row("Data", "Verdicts", "FDR with no verdict", "FDR as listed", header=True)
-    rows = []
+    """The triads' verdict beside their false discovery rate, with and without those withheld."""
+    cases = [(f"Fig. 2, K={k}", partial(synchronizing, coupling=k), 20) for k in (1, 5, 10, 16)]
+    cases += [(f"Box of side {side}", partial(points, side=side), 20) for side in (0.1, 2, 3)]
+    cases += [(f"Fig. 5c, {n} trajectories", partial(transients, runs=n), 20) for n in (10, 5)]
+    cases += [("Noise-driven, 2 of 8 nodes hidden", with_hidden_nodes, 8)]
+    cases += [("Noise-driven, phases slip", partial(driven, damping=1, weights=(1, 0.5)), 3)]
+    cases += [("Noise-driven, dt=0.3", partial(driven, dt=0.3), 3)]
+    columns = "F1 / FDR", "FDR under `enough`", "FDR with the withheld", "Pairs' FDR"
+    print_row("Data", "Verdicts", *columns, header=True)
     for name, system, runs in cases:
-        for seed in range(1000, 1000 + runs):
-            truth, data = system(np.random.default_rng(seed))
-            result = bayes_this.infer(**data)
-            selected = pd.concat([result.edges, result.withheld])
-            rates = [bayes_this.score_edges(e, truth)["fdr_3"] for e in (selected, result.edges)]
-            rows.append((result.verdict.code, *rates))
-        own = pd.DataFrame(rows[-runs:], columns=["verdict", "selected", "listed"])
+        (own,) = trials(system, runs, {})
         counts = ", ".join(f"{code} {n}" for code, n in own["verdict"].value_counts().items())
-        print_row(name, counts, f"{own['selected'].mean():.2f}", f"{own['listed'].mean():.2f}")
-    everything = pd.DataFrame(rows, columns=own.columns).groupby("verdict")["selected"]
-    print(everything.agg(runs="size", fdr="mean").round(2))
-
-
-def surrogates(path):
-    import edfio
-
-    signals = edfio.read_edf(path).signals
-    states, dt = np.column_stack([s.data for s in signals]), 1 / signals[0].sampling_frequency
-    result = bayes_this.infer(states, dt=dt)
-    print(result, f"Withheld: {len(result.withheld)}.")
-    for seed in range(10):
-        result = bayes_this.infer(phase_surrogate(states, seed), dt=dt)
-        listed = (result.edges["order"] == 3).sum()
-        print_row(
-            f"surrogate {seed}",
-            result.verdict.code,
-            f"{listed} listed",
-            f"{len(result.withheld)} withheld",
-        )
+        mean, enough = own.mean(numeric_only=True), own["fdr_3"][own["verdict"] == "enough"]
+        rates = [f"{enough.mean():.2f}" if len(enough) else ""]
+        rates += [f"{mean[column]:.2f}" for column in ("unguarded", "false_pairs")]
+        print_row(name, counts, f"{mean['f1_3']:.2f} / {mean['fdr_3']:.2f}", *rates)
 
 
 def main(names):
     tables = {table.__name__: table for table in (rules, nulls, pairs, dynamics, verdicts)}
-    if names[:1] == ["surrogates"]:
-        surrogates(names[1])
-        return
     for name in names or tables:
         tables[name]()
         print()

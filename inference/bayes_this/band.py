@@ -20,7 +20,7 @@ def check_band(recordings: Recordings, band: tuple[float, float]) -> float:
     if not evenly_spaced(spans):
         raise InputError("A band needs evenly spaced samples.")
     step = float(np.median(spans))
-    if band[1] >= 0.5 / step:
+    if band[1] * step >= 0.5 - 1e-9:
         raise InputError(
             f"The band ends at {band[1]:g}, and samples {step:g} apart only hold frequencies below "
             f"{0.5 / step:g} (Nyquist). Give the band in cycles per unit of time."

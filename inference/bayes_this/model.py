@@ -37,7 +37,8 @@ class Equation:
 class Model:
     """Every term that the fits kept, which includes those too weak to be listed as hyperedges.
 
-    It describes the range of states that was recorded, after any background was taken out.
+    It holds only over the range of states that was recorded. If the result's notes say that a
+    background was taken out, its states are those without it: about each channel's overall mean.
     """
 
     channels: list[Hashable]
@@ -45,7 +46,7 @@ class Model:
     basis: Basis
     equations: list[Equation]
     phases: bool
-    step: float | None  # the time between the recording's samples
+    step: float  # the time between the recording's samples, or one that is as short
 
     def __repr__(self) -> str:
         terms = sum(len(equation.terms) for equation in self.equations)
@@ -95,8 +96,15 @@ class Model:
         (times, channels).
         """
         clock, history = as_floats(times, "times"), np.atleast_2d(self._states(start)).T
-        if clock.ndim != 1 or not len(clock) or not (np.diff(clock) > 0).all():
+        if (
+            clock.ndim != 1
+            or not len(clock)
+            or not np.isfinite(clock).all()
+            or (np.diff(clock) <= 0).any()
+        ):
             raise InputError("The times must be a list of numbers that increase.")
+        if not np.isfinite(history).all():
+            raise InputError("The start must be finite in every channel.")
         free = np.setdiff1d(np.arange(len(self.channels)), [own.channel for own in self.equations])
         given = np.tile(history[free, -1], (len(clock), 1))
         if inputs is not None:
@@ -105,7 +113,7 @@ class Model:
             given = given.reshape(len(clock), len(free))
         history = np.hstack([history[:, :1].repeat(self.form.lags, axis=1), history])
         history, path = history[:, -self.form.lags :], np.empty((len(clock), len(self.channels)))
-        counts = self._count_steps(np.diff(clock, append=clock[-1]), clock)
+        counts = self._count_steps(np.diff(clock, append=clock[-1]))
         with np.errstate(all="ignore"):
             for row, span in enumerate(np.diff(clock, append=clock[-1])):
                 history[free, -1] = given[row]
@@ -154,7 +162,10 @@ class Model:
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "Model":
         """The inverse of `to_dict`."""
-        form, channels = Form(**stored["form"]), list(stored["channels"])
+        form, channels = (
+            Form(**stored["form"]),
+            [tuple(name) if isinstance(name, list) else name for name in stored["channels"]],
+        )
         equations = [
             Equation(
                 range(len(channels)).index(own["channel"]),
@@ -165,7 +176,7 @@ class Model:
             for own in stored["equations"]
         ]
         basis = Harmonics() if form.harmonics else _basis_from_dict(stored["basis"], len(channels))
-        return cls(channels, form, basis, equations, stored["phases"], stored["step"])
+        return cls(channels, form, basis, equations, stored["phases"], float(stored["step"]))
 
     def _states(self, states: ArrayLike) -> Array:
         if isinstance(states, pd.DataFrame | pd.Series):
@@ -173,7 +184,7 @@ class Model:
                 raise InputError(f"The states lack the channel {lacking[0]!r}.")
             states = states[self.channels]
         values = as_floats(states, "states")
-        if values.ndim not in (1, 2) or values.shape[-1] != len(self.channels):
+        if values.ndim not in (1, 2) or not values.size or values.shape[-1] != len(self.channels):
             raise InputError(
                 f"The states have shape {values.shape}, and the model has {len(self.channels)} "
                 "channels. Its `channels` lists them."
@@ -213,8 +224,8 @@ class Model:
             coefficients @ basis.evaluate(equation.packed, values, len(self.channels))
         )
 
-    def _count_steps(self, spans: Array, clock: Array) -> list[int]:
-        step = self.step or (clock[-1] - clock[0]) / 500 or 1.0
+    def _count_steps(self, spans: Array) -> list[int]:
+        step = self.step
         if self.form.dynamics == "flow" and self.form.lags == 1:
             counts = np.ceil(SUBSTEPS * spans / step - 1e-9)
         elif not np.allclose(counts := np.round(spans / step), spans / step, atol=1e-3):

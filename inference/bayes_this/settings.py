@@ -1,9 +1,9 @@
 """What `infer` can be asked."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from numpy.typing import ArrayLike
 
@@ -78,7 +78,7 @@ class Settings:
     noise_covariance: ArrayLike | None = None
 
     def __post_init__(self) -> None:
-        if self.order not in (2, 3, 4):
+        if not isinstance(self.order, Integral) or self.order not in (2, 3, 4):
             raise InputError(f"The order is {self.order}. It must be 2, 3 or 4.")
         if self.method not in get_args(Method):
             raise InputError(f"There is no method {self.method!r}. Use one of {get_args(Method)}.")
@@ -122,9 +122,23 @@ class Settings:
                 raise InputError(f"The band is {self.band!r}. Give two frequencies.") from None
             if not 0 < low < high < float("inf"):
                 raise InputError(f"The band is {low:g} to {high:g}. Give 0 < low < high.")
+            object.__setattr__(self, "band", (low, high))
         if self.abundances and (self.phases or self.band or self.diffusive):
             raise InputError("Abundances can't also be phases, have a band, or be diffusive.")
         if self.phases and self.band:
             raise InputError("A band turns raw signals into phases, so leave out phases or band.")
-        if self.nodes is not None and not isinstance(self.nodes, Mapping):
-            raise InputError('Give the nodes as a mapping, such as {"a": ["x0", "y0"]}.')
+        if self.nodes is not None:
+            if not isinstance(self.nodes, Mapping):
+                raise InputError('Give the nodes as a mapping, such as {"a": ["x0", "y0"]}.')
+            members = {node: _names(own, "nodes' channels") for node, own in self.nodes.items()}
+            object.__setattr__(self, "nodes", members)
+        if self.inputs is not None:
+            object.__setattr__(self, "inputs", _names(self.inputs, "inputs"))
+
+
+def _names(given: Any, what: str) -> tuple[Hashable, ...]:
+    if isinstance(given, str):
+        return (given,)
+    if not isinstance(given, Iterable):
+        raise InputError(f"The {what} are {given!r}. Give a list of channels.")
+    return tuple(given.tolist() if hasattr(given, "tolist") else given)

@@ -93,8 +93,8 @@ class Evidence:
             cause = "synchrony" if order in confounded else self._cause(doubted & own)
             counts = [(mask & own).sum() for mask in (kept, doubted, inside & ~kept, inside & kept)]
             tally = Tally(order, counts[0], counts[1], cause, *counts[2:])
-            smaller = int((clear & (orders == order - 1)).sum())
-            verdicts[order] = judge(tally, settings.fdr, self.system.steps.form, smaller, linear)
+            smaller = int(orders[clear & (orders < order)].max(initial=0))
+            verdicts[order] = judge(tally, settings.fdr, smaller, linear)
         score = allowing_for(
             discounted(scores.z, scores.strength, self.floors.step + self.floors.path), self.trials
         )
@@ -147,8 +147,8 @@ class Evidence:
             if decided is not None:
                 places, real = decided
                 removed = (inside[places] & ~real).sum() // (2 if settings.undirected else 1)
-                kept[places], inside[places] = real, False
-                q[places] = np.where(real, np.minimum(q[places], settings.fdr), 1)
+                kept[places], inside[places] = real & inside[places], False
+                q[places[~real]] = 1
                 notes.append(f"Pairs removed because triads induce them: {removed}.")
             elif wanted and order == 2:
                 notes.append("The data can't tell real pairs from those that groups induce.")

@@ -101,6 +101,8 @@ def _memory(symptoms: Sequence[Symptoms], coupled: Array) -> Array:
     """Memory in a few channels may be a mere delay. In most of them, it is a missing node."""
     energy, z = np.array([own.memory for own in symptoms]).T
     long_energy, long_z = np.array([own.long_memory for own in symptoms]).T
-    widespread = np.minimum(long_z, CLEAR + 1).sum() / len(z) ** 0.5 > CLEAR - 0.5
-    typical = MISSING_NODE * np.median(long_energy / (coupled + 1e-300)) * coupled
+    widespread = np.minimum(long_z, CLEAR + 1).mean() > max((CLEAR - 0.5) / len(z) ** 0.5, 0.5)
+    typical = (
+        MISSING_NODE * np.median(long_energy / np.maximum(coupled, long_energy + 1e-30)) * coupled
+    )
     return np.asarray(np.maximum(OWN_MEMORY_SHARE * energy * (z > CLEAR), widespread * typical))

@@ -88,14 +88,14 @@ def _separate(
     likelihood = np.log(either).sum(axis=1)
     best = likelihood.argmax()
 
-    all_real = -np.inf
+    all_real = alike = -np.inf  # the second, if they are as alike as the other pairs are
     for level in np.linspace(0.6, 3, 13) * typical:
         rest, variance = leftover([level])
         for width in (0, 1, 4, 16):
             fit = np.log(_density(rest - level, variance + width * spread)).sum(axis=1).max()
-            all_real = max(all_real, fit)
+            all_real, alike = max(all_real, fit), max(alike, fit if width <= 1 else alike)
     mixed = likelihood[share[:, 0] <= MOST_REAL]
-    if all_real > mixed.max(initial=-np.inf) + MARGIN:
+    if alike > mixed.max(initial=-np.inf) + MARGIN:
         return np.ones(len(linear), bool)
     rivals = likelihood[((chance > 0.5) != (chance[best] > 0.5)).mean(axis=1) > 0.25]
     if share[best] > MOST_REAL or likelihood[best] < rivals.max(initial=all_real) + MARGIN:

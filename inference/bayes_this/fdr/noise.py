@@ -5,6 +5,7 @@ noise, which is its own. The filter that whitens the mix is causal, and spans bo
 the integral form when observation noise dominates, and forward differences when process noise does.
 """
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ import numpy as np
 from bayes_this.arrays import Array
 from bayes_this.jit import kernel
 
-MIXES = (1 / 300, 1 / 60, 1 / 15, 1 / 4, 1.0, 4.0, 16.0, 64.0, np.inf)  # process / observation
+MIXES = (1 / 256, 1 / 32, 1 / 4, 2.0, 16.0, 128.0, np.inf)  # process / observation
 PASSAGE, LOUD = 9, 3.0  # rows, and their variance over the median passage's
 CLEARLY = 8.0  # of deviance
 
@@ -52,17 +53,21 @@ def likeliest_mix(
     The mix that is `held` stays, unless another is clearly better."""
     both = np.vstack([columns, targets])
     both /= np.linalg.norm(both, axis=1, keepdims=True) + 1e-300
-    costs, size = [], len(columns)
-    for mix in MIXES:
+    size = len(columns)
+
+    @cache
+    def cost(mix: float) -> float:
         noise = Filter.of(spans, pieces, mix)
         white = noise.whiten(both.copy())
         gram = white @ white.T
         lower = np.linalg.cholesky(gram + np.diag(1e-11 * gram.diagonal() + 1e-300))
         residual = (lower[size:, size:] ** 2).sum(axis=1)
-        costs.append(np.log(residual).mean() - 2 * np.log(noise.scale).mean())
-    if held is not None:
-        costs[MIXES.index(held)] -= CLEARLY / len(spans)
-    return MIXES[int(np.argmin(costs))]
+        return float(np.log(residual).mean() - 2 * np.log(noise.scale).mean())
+
+    best = min(MIXES, key=cost)
+    for factor in (2.5, 1.5):
+        best = min(best, max(best / factor, MIXES[0]), best * factor, key=cost)
+    return held if held is not None and cost(held) < cost(best) + CLEARLY / len(spans) else best
 
 
 def quiet_weights(residual: Array) -> Array | None:

@@ -110,7 +110,7 @@ class DefaultRule:
                 self.system.basis,
                 [fit.equation for fit in fits],
                 self.settings.phases,
-                None if steps.spans is None else steps.step,
+                steps.step if steps.spans is not None else steps.short_time,
             ),
         )
 

@@ -79,13 +79,15 @@ def score(outcome: Outcome) -> tuple[Scores, Jackknife]:
         units = [rows.basis.slope(group) for group in groups] / fit.moments.norms[
             layout.bounds[first]
         ]
-        coefficient = gains.coefficients[first, 0] * units
+        coefficient = _first_coefficients(outcome) * units
         sd = noise[first] / np.sqrt(np.maximum(gains.sparsity, INDEPENDENT)) * units
-        first_z = np.sign(coefficient) * as_z(tails[first])
+        first_z = np.sign(gains.coefficients[first, 0]) * as_z(tails[first])
     else:
         coefficient = _amplitudes(outcome, best)
         sd = coefficient * noise[best] / np.sqrt(gains.energy[best] + 1e-300)
         first_z = np.zeros(len(groups))
+    # Harmonics of a triad leave no trace in its pairs, so neighbours' groups are no likelier.
+    neighbours = set() if rows.steps.form.harmonics else {*sketch.neighbours}
     scores = Scores(
         np.full(len(groups), rows.channel),
         as_rows(groups),
@@ -97,7 +99,7 @@ def score(outcome: Outcome) -> tuple[Scores, Jackknife]:
         np.maximum(gains.energy - gains.variance * (gains.sizes - 1), 0)[best] / total,
         _amplitudes(outcome, best) * rows.steps.move_of(rows.channel),
         np.maximum(gains.sparsity, INDEPENDENT),
-        np.array([set(sketch.neighbours).issuperset(group) for group in groups]),
+        np.array([neighbours.issuperset(group) for group in groups]),
     )
     return scores.take(np.arange(1, len(groups))), left_out
 
@@ -161,6 +163,16 @@ def _contrasts(outcome: Outcome, shells: Array) -> Array:
             regression -= np.linalg.solve(inverse[own][:, own], regression[own]) @ inverse[own]
     contrasts[:, active] -= regressions
     return contrasts
+
+
+def _first_coefficients(outcome: Outcome) -> Array:
+    """(groups,) of each first term, unshrunk. One in the fit is given its higher shells too."""
+    layout, optimum = outcome.layout, outcome.fit.optimum
+    firsts, fitted = layout.firsts[:-1], np.full(len(outcome.fit.terms), np.nan)
+    kept = np.maximum(1 - optimum.ridge * optimum.inverse.diagonal(), INDEPENDENT)
+    fitted[optimum.active] = optimum.mean / kept
+    own = fitted[layout.bounds[firsts]]
+    return np.where(np.isnan(own), outcome.gains.coefficients[firsts, 0], own)
 
 
 def _amplitudes(outcome: Outcome, best: Array) -> Array:

@@ -61,7 +61,9 @@ def strongest(sizes: Array, count: int) -> Array:
 
 def _room(rows: Rows) -> int:
     """How many groups to keep. Harmonics have large shells, and the probes match them exactly."""
-    return SCREENED // 6 if rows.steps.form.harmonics else SCREENED
+    if rows.steps.form.harmonics:
+        return int(np.clip(rows.channels // 8, SCREENED // 6, SCREENED // 3))
+    return SCREENED
 
 
 def _probes(rows: Rows) -> Array:

@@ -58,6 +58,13 @@ class Steps:
     def step(self) -> float:
         return 1.0 if self.spans is None else float(np.median(self.spans))
 
+    @property
+    def short_time(self) -> float:
+        """In which no channel moves far, at its measured rates."""
+        rates = np.sqrt(np.ma.masked_invalid(self.targets**2).mean(axis=1).filled(0))
+        spreads = 1.0 if self.form.abundances else self.variables.std(axis=1)
+        return float(0.1 / max((rates / spreads).max(), 1e-30))
+
     @cached_property
     def even(self) -> bool:
         return self.spans is not None and evenly_spaced(self.spans)

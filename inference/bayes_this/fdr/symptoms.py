@@ -23,6 +23,14 @@ TIME_SCALE = 0.5  # of the fading mean of the past, in the time that a channel r
 MOST_REMEMBERED = 10  # sources
 
 
+class Past(NamedTuple):
+    """How far the target and its sources have lately moved."""
+
+    lines: Array  # (lines, rows), whitened
+    own: int  # how many, at the start, only refine the target's own noise model
+    recent: int  # how many, with those, look a few steps back; the others look far
+
+
 class Memory(NamedTuple):
     energy: float  # that the past explains beyond the fit, less what it would by chance
     z: float
@@ -57,14 +65,14 @@ def examine(outcome: Outcome, residual: Array) -> Symptoms:
             ),
         ]
     )
-    past, far = _fading_past(outcome, residual)
-    grams = _fold_grams(outcome, past)
+    past = _fading_past(outcome, residual)
+    grams = _fold_grams(outcome, past.lines)
     explained = _held_out_shares(grams[:, : len(sources) + 1, : len(sources) + 1], fit, sources)
 
     sample = np.zeros(len(rows.steps), np.float32)
     sample[rows.index] = residual / (residual.std() + 1e-300)
     sample = sample[:: -(-len(sample) // SAMPLED_ROWS)]
-    memory, long_memory = _memories(grams.sum(axis=0), outcome, far)
+    memory, long_memory = _memories(grams.sum(axis=0), outcome, past)
     coupled = max(explained[2] - max(explained[0], 0), 0)
     return Symptoms(
         unexplained=float(residual @ residual / total),
@@ -127,28 +135,34 @@ def _held_out_shares(grams: Array, fit: Fit, sources: Array) -> tuple[float, flo
     return shares[0], shares[1], shares[2]
 
 
-def _fading_past(outcome: Outcome, residual: Array) -> tuple[Array, int]:
-    """(lines, rows), whitened: how far the target and its sources have lately moved. With measured
-    derivatives, the last residual stands in. Also how many lines, at the end, look far back."""
+def _fading_past(outcome: Outcome, residual: Array) -> Past:
+    """With measured derivatives, the last residual stands in."""
     rows, steps = outcome.rows, outcome.rows.steps
     if steps.changes is None:
-        return np.roll(residual, 1)[None][: int(steps.in_sequence)], int(steps.in_sequence)
+        return Past(np.roll(residual, 1)[None][: int(steps.in_sequence)], 0, 0)
     members = (source for group in outcome.sketch.depths for source in group)
     channels = list(dict.fromkeys([rows.channel, *members]))[:MOST_REMEMBERED]
-    last = np.roll(steps.changes[channels], 1, axis=1) * (steps.ages > 0)
-    last -= last.mean(axis=1, keepdims=True)
-    lines = []
-    # Observation noise makes the last few steps matter, so only what older ones add will count.
+    changes = steps.changes[channels]
+    last = np.roll(changes - changes.mean(axis=1, keepdims=True), 1, axis=1) * (steps.ages > 0)
+
+    def fading(kept: float) -> Array:
+        means = Filter(np.ones(len(steps)), kept * (steps.ages > 0)).whiten(last.copy())
+        return rows.whiten(means.take(rows.index, axis=1))
+
     noisy = 0.0 if rows.filter is None else float(np.median(rows.filter.carry))
     slow = np.exp(-max(steps.stride, 1 / (steps.ages.mean() + 1)) / TIME_SCALE)
-    for kept in (0.0, noisy, max(slow, noisy**0.25)) if noisy > 0.01 else (slow,):
-        fading = Filter(np.ones(len(steps)), kept * (steps.ages > 0)).whiten(last.copy())
-        lines.append(fading.take(rows.index, axis=1))
-    return rows.whiten(np.vstack(lines)), len(channels)
+    # Observation noise makes the last few steps matter.
+    recent = [fading(0.0), fading(noisy)] if noisy > 0.01 else []
+    lines = [*(own[:1] for own in recent), *(own[1:] for own in recent)]
+    return Past(
+        np.vstack([*lines, fading(max(slow, noisy**0.25))]),
+        len(recent),
+        len(recent) * len(channels),
+    )
 
 
-def _memories(gram: Array, outcome: Outcome, far: int) -> tuple[Memory, Memory]:
-    """What all of the past's lines add to the fit, and what the last `far` add to the others."""
+def _memories(gram: Array, outcome: Outcome, past: Past) -> tuple[Memory, Memory]:
+    """What the past adds to the fit, and what the far past adds to the recent one."""
     optimum, total = outcome.fit.optimum, outcome.fit.moments.energy[0] + 1e-300
     target = len(optimum.active) + 1
     ridge = 1e-7 * gram.diagonal() + 1e-300
@@ -164,7 +178,7 @@ def _memories(gram: Array, outcome: Outcome, far: int) -> tuple[Memory, Memory]:
         energy = max(gains.sum() - optimum.variance * len(gains), 0) / total
         return Memory(float(energy), float(-ndtri(np.clip(tail, 1e-300, 0.999))))
 
-    return memory(added), memory(added[len(added) - far :])
+    return memory(added[past.own :]), memory(added[past.recent :])
 
 
 def _slip(outcome: Outcome) -> float:

@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-from bayes_this.fdr.steps import Form
 from bayes_this.result import Code, Verdict
 
 KINDS = {2: "pair", 3: "triad", 4: "quadruple"}
@@ -34,8 +33,8 @@ DOUBTS: dict[str, tuple[Code, str, str]] = {
     "shared": (
         "shared_driver",
         "channels move together at the same instant in a way that their past doesn't predict, as "
-        "under a driver that is not recorded, a shared sensor, or an influence faster than a step",
-        "Record what they share and give it as an input. More samples would not help.",
+        "under a driver that is not recorded, a shared sensor, or influence within one step",
+        "If they share a driver, record it and give it as an input. More samples would not help.",
     ),
     "memory": (
         "unexplained",
@@ -50,8 +49,8 @@ DOUBTS: dict[str, tuple[Code, str, str]] = {
 }
 
 
-def judge(tally: Tally, fdr: float, form: Form, smaller: int, linear: bool) -> Verdict:
-    """smaller: how many effects of lower orders stand out. linear: no fit needs a higher shell."""
+def judge(tally: Tally, fdr: float, smaller: int, linear: bool) -> Verdict:
+    """smaller: the highest lower order that stands out, or 0. linear: no fit is curved."""
     kind = KINDS[tally.order]
     sentences: list[str] = []
     code: Code | None = None
@@ -82,7 +81,7 @@ def judge(tally: Tally, fdr: float, form: Form, smaller: int, linear: bool) -> V
         )
     if code is None:
         code = "nothing_more" if smaller else "too_little"
-        beyond = f"nothing beyond {KINDS[tally.order - 1]}s" if smaller else ""
+        beyond = f"nothing beyond {KINDS[smaller]}s" if smaller else ""
         opening = f"Linear: {beyond}" if linear and tally.order == 3 else beyond.capitalize()
         sentences.append(f"{opening} stands out." if smaller else "None stands out from chance.")
         sentences.append(
