@@ -6,7 +6,7 @@ import pytest
 from scipy.signal import lfilter
 
 from bayes_this import InputError, infer
-from bayes_this.channels import centered, sort_channels, wrap
+from bayes_this.channels import live_part, sort_channels, wrap
 from bayes_this.dirt import clean
 from bayes_this.recordings import read_recordings
 from bayes_this.settings import Settings
@@ -313,7 +313,7 @@ def test_many_channels_share_one_sentence():
 
 
 @pytest.mark.parametrize("phases", [False, True])
-def test_gappy_channels_are_named_sorted_and_centered(phases):
+def test_gappy_channels_are_named_sorted_and_unwrapped(phases):
     states = 0.1 * wandering() + 3.1
     states[:, 0] = 2 * states[:, 5]
     states[:50, 0] = states[100:110, 1] = states[11:, 2] = states[12:, 3] = np.nan
@@ -323,8 +323,8 @@ def test_gappy_channels_are_named_sorted_and_centered(phases):
     assert (channels.scarce, channels.duplicates) == ([2], {0: 5})
     if phases:
         recordings = cleaned(wrap(states), phases=True)
-    deviations = centered(recordings, Settings(phases=phases), channels).states
-    live = states[:, channels.live]
+    kept = live_part(recordings, Settings(phases=phases), channels)[0].states
+    deviations, live = kept - np.nanmean(kept, axis=0), states[:, channels.live]
     assert np.allclose(deviations, live - np.nanmean(live, axis=0), equal_nan=True)
 
 
