@@ -95,7 +95,7 @@ def test_each_order_has_a_verdict_that_fits_its_list(name):
         ("wide", "enough"),
         ("linear", "nothing_more"),
         ("narrow", "nothing_more"),
-        ("coarse", "too_far"),
+        ("coarse", "shared_driver"),  # influence within one step looks just like one
         ("synchronous", "synchrony"),
         ("smooth", "too_little"),
     ],

@@ -88,7 +88,7 @@ def test_induced_pairs_are_removed(option):
 
 
 def test_an_abstention_withholds_the_pairs_within_triads():
-    data = swapped_complex(0, strength=8)[1]
+    data = swapped_complex(0, strength=20)[1]
     result = infer(**data, undirected=True)
     assert "can't tell" in result.notes[0]
     every = infer(**data, undirected=True, remove_induced=False).edges

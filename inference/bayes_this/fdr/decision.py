@@ -21,7 +21,7 @@ from bayes_this.library import within
 from bayes_this.network import Network
 from bayes_this.result import Verdict
 
-FIRST_ENTRY = 5  # nothing is listed unless some effect reaches the rate over this
+FIRST_ENTRY = 25  # nothing is listed unless some effect reaches the rate over this
 FEWEST_OWN_ROWS = 8
 LEAST_SEPARATION = 0.0006  # the share of a typical likely group's column that must be its own
 
@@ -85,7 +85,11 @@ class Evidence:
         # The orders are so many chances of a first false entry, so that one must be clearer.
         q = np.maximum(q, min(FIRST_ENTRY * q.min(), 1))
         clear &= FIRST_ENTRY * plain.min() <= settings.fdr
-        doubted = clear & (q > settings.fdr)
+        # An effect at the very margin may miss it by a floor that is no real doubt.
+        marked_down = (
+            discounted(scores.z, scores.strength, np.sum(self.floors, axis=0)) < 0.9 * scores.z
+        )
+        doubted = clear & (q > settings.fdr) & (marked_down | np.isin(orders, confounded))
         kept, inside, notes = self._without_induced(q)
         verdicts, linear = {}, not any(own.curved for own in self.symptoms)
         for order in range(2, settings.order + 1):

@@ -20,6 +20,7 @@ from bayes_this.fdr.system import System
 SLIP_SHARE, CURVE_SHARE, PATH_SHARE, INDIRECT_SHARE = 0.3, 0.05, 0.3, 0.2
 SHARED_SHARE, OWN_MEMORY_SHARE = 0.3, 0.2
 MISSING_NODE = 3.0  # the fit has already taken up most of what a missing node does
+DRIVEN = 10.0  # how much more than its memory the sources of a driven channel explain
 HARMLESS_CORRELATION = 0.1  # of two residuals: a flow's coupling leaves this much within one step
 CLEAR = 3.0  # as a z-score
 
@@ -101,8 +102,18 @@ def _memory(symptoms: Sequence[Symptoms], coupled: Array) -> Array:
     """Memory in a few channels may be a mere delay. In most of them, it is a missing node."""
     energy, z = np.array([own.memory for own in symptoms]).T
     long_energy, long_z = np.array([own.long_memory for own in symptoms]).T
-    widespread = np.minimum(long_z, CLEAR + 1).mean() > max((CLEAR - 0.5) / len(z) ** 0.5, 0.5)
-    typical = (
-        MISSING_NODE * np.median(long_energy / np.maximum(coupled, long_energy + 1e-30)) * coupled
+    # The error of a step is smooth too, and has its own floor.
+    stepping = np.array([(SLIP_SHARE * own.slip) ** 2 * (1 - own.unexplained) for own in symptoms])
+    z, long_z = (
+        z * (energy > stepping),
+        np.where(long_energy > stepping, long_z, long_z.clip(max=0)),
     )
-    return np.asarray(np.maximum(OWN_MEMORY_SHARE * energy * (z > CLEAR), widespread * typical))
+    floors = OWN_MEMORY_SHARE * energy * (z > CLEAR)
+    # Only a channel that its sources drive can show what a missing one would add to them.
+    driven = coupled > DRIVEN * long_energy
+    if driven.any():
+        bar = max((CLEAR - 0.5) / driven.sum() ** 0.5, 0.5)
+        if np.minimum(long_z[driven], CLEAR + 1).mean() > bar:
+            share = np.median(long_energy[driven] / coupled[driven])
+            floors = np.maximum(floors, MISSING_NODE * share * coupled)
+    return np.asarray(floors)

@@ -78,17 +78,19 @@ def with_decoys(system: System, copy: int) -> System:
     rng, count = np.random.default_rng(copy), min(channels, max(FEWEST_DECOYS, channels // 4))
     originals, partners = np.sort(rng.permutation(channels)[:count]), _partners(steps, rng)
 
+    both = np.append(np.arange(channels), originals)
+
     def extended(lines: Array) -> Array:
         return np.vstack([lines, lines[originals][:, partners]])
 
     steps = replace(
         steps,
+        originals=both,
         variables=extended(steps.variables),
         present=None if steps.present is None else extended(steps.present),
         changes=None if steps.changes is None else extended(steps.changes),
     )
     if isinstance(basis, Polynomials):
-        both = np.append(np.arange(channels), originals)
         basis = Polynomials(basis.shifts[both], basis.scales[both])
     owners = np.append(system.owners, ~system.owners[originals])
     return replace(system, owners=owners, steps=steps, basis=basis)

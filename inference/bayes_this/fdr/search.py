@@ -75,7 +75,7 @@ class Search:
             # Until the strong pairs are fitted, they would drown the screening for larger groups.
             order = self.order if sketch.depths or self.rows.channels < MOST_PAIRS else 2
             screened = screened or screen(self.rows, residual, order, sketch.neighbours)
-            outcome = self.refine(sketch, screened)
+            outcome = self.refine(sketch, screened + self._originals(sketch))
             after, equation = self.sketch(outcome), outcome.fit.equation()
             rows = adapted(self.rows, equation, after.depths) if adaptations else self.rows
             if changed := rows is not self.rows:
@@ -87,6 +87,14 @@ class Search:
             screened = None if after.depths.keys() - sketch.depths.keys() else screened
             sketch = after
         return outcome
+
+    def _originals(self, sketch: Sketch) -> list[Group]:
+        """In a null copy, the real groups that its hyperedges with decoys might stand in for."""
+        if (originals := self.rows.steps.originals) is None:
+            return []
+        return [
+            tuple(sorted({*originals[list(group)].tolist()})) for group in sketch.depths if group
+        ]
 
     def _with_freedom(self, sketch: Sketch, residual: Array) -> Sketch:
         """Fewer than the rows if the residual is smooth, as for an autoregression of order 1."""

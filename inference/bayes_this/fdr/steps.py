@@ -44,6 +44,7 @@ class Steps:
     stride: float = 0.0  # 1 less a typical channel's correlation across a step
     foreseen: Array | None = None  # (channels, rows) the rates that placed a flow's midpoints
     reach: float = 0.0  # how far the dynamics move a typical channel in a step, in its sd
+    originals: Array | None = None  # (channels,) in a null copy: each decoy's, else itself
 
     def __len__(self) -> int:
         return int(self.variables.shape[1])
