@@ -184,8 +184,8 @@ def _polynomials(
             current = table[start + power if power else 0]
             last, new = table[start + power - 1 if power > 1 else 0], table[start + power + 1]
             shift, scale = shifts[variable, power], scales[variable, power + 1]
-            carry, inverse = max(scales[variable, power], 0.0), 1 / abs(scale) if scale else 0.0
-            carry = carry if scale > 0 else 0.0
+            inverse = 1 / abs(scale) if scale else 0.0
+            carry = max(scales[variable, power], 0.0) if scale > 0 else 0.0
             for row in range(rows):
                 new[row] = ((x[row] - shift) * current[row] - carry * last[row]) * inverse
     for term in range(len(places)):

@@ -5,45 +5,24 @@ form stays unless its rival predicts clearly better.
 """
 
 from dataclasses import replace
-from statistics import fmean, median, median_high
-from typing import NamedTuple
 
 import numpy as np
 
 from bayes_this.arrays import Array
 from bayes_this.errors import InputError
 from bayes_this.fdr.background import Background, find_background
-from bayes_this.fdr.jackknife import jackknife
-from bayes_this.fdr.rows import Rows
-from bayes_this.fdr.search import Outcome
 from bayes_this.fdr.steps import Form
 from bayes_this.fdr.system import System
+from bayes_this.fdr.trial import Trial, try_form
 from bayes_this.recordings import Recordings
-from bayes_this.settings import MOST_LAGS, Settings
+from bayes_this.settings import Settings
 
 PILOT_CHANNELS, PILOT_SAMPLES = 4, 5_000
-MARGIN = 4.0  # of deviance in each pilot channel, by which a rival must win
 JUMPY = 0.4  # the stride past which samples are too far apart to trace a flow
 EXPLAINED = 0.02  # with less than this share left over, the present state is all that it takes
-MUCH, FEWER = 0.05, 0.8  # of a step's variance, and of a flow's hyperedges
 EXACT = 0.005  # and with less than this, there is no background worth taking out
-WEAK = 0.03  # of a step; in smooth data, the stride bounds what its error can do
-ROWS_PER_LAG = 30
-NEAR = 0.9  # the phase coherence above which they count as close to one value
-
-
-class Trial(NamedTuple):
-    """How well one form predicts the pilot channels."""
-
-    cost: float  # the mean log of the held-out squared error, with a price for each hyperedge
-    margin: float  # by how much a rival's cost must be lower
-    unexplained: (
-        float  # the share of the step's or the rate's energy that is left, in the typical channel
-    )
-    error: float  # the held-out squared error, over the variance of a step
-    hyperedges: int  # that are too strong to come from the error of a step
-    mix: float  # of process and observation noise, in the typical channel
-    lags: int  # how far back the past seems to predict the residual
+MUCH, FEWER = 0.05, 0.8  # of a step's variance, and of a flow's hyperedges
+NEAR = 0.9  # the coherence above which phases count as close to one value
 
 
 def choose_system(
@@ -57,7 +36,7 @@ def choose_system(
     def trial(form: Form, own: Recordings | None = None) -> Trial:
         own = own or recordings
         if (key := (form, own is given)) not in trials:
-            trials[key] = _try(System.of(_opening(own), form, settings, owners), pilots)
+            trials[key] = try_form(System.of(_opening(own), form, settings, owners), pilots)
         return trials[key]
 
     def better(rival: Form) -> Form:
@@ -85,12 +64,9 @@ def choose_system(
         if trial(form, cleared).cost < trial(form).cost + trial(form).margin:
             recordings, background = cleared, found
     # A map has no filter for observation noise, so it can't win where that dominates.
-    if (
-        may_be_map
-        and trial(form).mix > 1
-        and _is_map(trial(replace(form, dynamics="map")), trial(form))
-    ):
-        form = replace(form, dynamics="map")
+    as_map = replace(form, dynamics="map")
+    if may_be_map and trial(form).mix > 1 and _is_map(trial(as_map), trial(form)):
+        form = as_map
     if settings.lags == "auto" and steps.even and _may_need_lags(trial(form), steps.reach):
         # One missing lag makes older ones seem needed too, so the second is tried by itself first.
         most = trial(replace(form, lags=2)).lags
@@ -126,75 +102,3 @@ def _stay_near(phases: Array, diffusive: bool) -> bool:
 
 def _opening(recordings: Recordings) -> Recordings:
     return recordings.keep(np.arange(len(recordings.states)) < PILOT_SAMPLES)
-
-
-def _try(system: System, pilots: Array) -> Trial:
-    own = [_try_channel(system, channel) for channel in pilots.tolist() if system.can_fit(channel)]
-    if not own:
-        return Trial(0, 0, 0, 0, 0, np.inf, 1)
-    return Trial(
-        cost=fmean(trial.cost for trial in own),
-        margin=fmean(trial.margin for trial in own),
-        unexplained=median(trial.unexplained for trial in own),
-        error=fmean(trial.error for trial in own),
-        hyperedges=sum(trial.hyperedges for trial in own),
-        mix=median_high(trial.mix for trial in own),
-        lags=max(trial.lags for trial in own),
-    )
-
-
-def _try_channel(system: System, channel: int) -> Trial:
-    outcome = system.search(channel).run()
-    rows, fit, steps = outcome.rows, outcome.fit, system.steps
-    errors = jackknife(rows, fit, np.zeros((0, len(fit.terms))))
-    left = errors.held_out @ errors.held_out + 1e-300
-    squared = left / len(rows) * _state_unit(rows) ** 2
-    moved = 1.0 if steps.changes is None else steps.changes[channel, rows.index].var() + 1e-300
-    is_map = steps.form.dynamics == "map"
-    return Trial(
-        cost=np.log(squared) + 2 * np.log(rows.channels) * len(outcome.sketch.depths) / len(rows),
-        margin=MARGIN / fit.moments.freedom,
-        unexplained=squared / moved if is_map else left / (fit.moments.energy[0] + 1e-300),
-        error=squared / moved,
-        hyperedges=_count_strong(outcome, min(steps.stride, WEAK) * moved**0.5),
-        mix=rows.mix,
-        lags=_lags_needed(rows, errors.residual),
-    )
-
-
-def _state_unit(rows: Rows) -> float:
-    """What turns a residual into an error of the next state, so that any two forms compare."""
-    logs = [0.0] if rows.weights is None else [-np.log(rows.weights[rows.index]).mean()]
-    if rows.filter is not None:
-        logs.append(-np.log(rows.filter.scale).mean())
-    if rows.steps.foreseen is not None:
-        logs.append(np.log(rows.spans * rows.steps.step).mean())
-    return float(np.exp(sum(logs)))
-
-
-def _count_strong(outcome: Outcome, least: float) -> int:
-    """The hyperedges from other nodes that move the target by more than `least` in a step."""
-    rows, energies = outcome.rows, dict.fromkeys(outcome.sketch.depths, 0.0)
-    span = 1.0 if rows.steps.foreseen is None else rows.steps.step
-    for term, coefficient in zip(*outcome.fit.equation(), strict=True):
-        group = tuple(sorted({variable % rows.channels for variable, _ in term} - {rows.channel}))
-        if group in energies and {*group} - {*rows.siblings}:
-            energies[group] += (coefficient * span) ** 2
-    return sum(energy > least**2 for energy in energies.values())
-
-
-def _lags_needed(rows: Rows, residual: Array) -> int:
-    """One more than the age of the oldest step of any channel that predicts the residual."""
-    steps = rows.steps
-    most = min(MOST_LAGS, len(rows) // ROWS_PER_LAG, int(2 * np.mean(steps.ages) / 4) + 1)
-    if steps.changes is None or most < 2:
-        return 1
-    changes, sizes = steps.changes - steps.changes.mean(axis=1, keepdims=True), []
-    for lag in range(1, most):
-        weights = np.zeros(len(steps))
-        old_enough = steps.ages[rows.index] >= lag
-        weights[rows.index[old_enough] - lag] = residual[old_enough]
-        spread = np.einsum("ij,ij,j->i", changes, changes, weights**2) + 1e-300
-        sizes.append(((changes @ weights) ** 2 / spread).max())
-    clear = np.flatnonzero(np.array(sizes) > 2 * np.log(100 * most * rows.channels))
-    return min(2 ** int(np.ceil(np.log2(clear[-1] + 2))), most) if len(clear) else 1

@@ -22,8 +22,8 @@ from bayes_this.network import Network
 from bayes_this.result import Verdict
 
 FIRST_ENTRY = 25  # nothing is listed unless some effect reaches the rate over this
-FEWEST_OWN_ROWS = 8
 LEAST_SEPARATION = 0.0006  # the share of a typical likely group's column that must be its own
+FEWEST_OWN_ROWS = 8  # that its own share must be worth, unless the fits are nearly exact
 
 
 class Decision(NamedTuple):
@@ -78,33 +78,41 @@ class Evidence:
 
     def decide(self) -> Decision:
         settings, scores = self.system.settings, self.family.scores
-        orders, q = scores.orders, self.q_values(self.p_values)
-        clear = (plain := self.q_values(self._p_values(np.zeros(len(q))))) <= settings.fdr
+        orders, floor = scores.orders, np.sum(self.floors, axis=0)
+        clear = _gated(self.q_values(self._p_values(np.zeros(len(floor))))) <= settings.fdr
         confounded = [order for order in np.unique(orders).tolist() if self._too_alike(order)]
-        q[np.isin(orders, confounded)] = 1
-        # The orders are so many chances of a first false entry, so that one must be clearer.
-        q = np.maximum(q, min(FIRST_ENTRY * q.min(), 1))
-        clear &= FIRST_ENTRY * plain.min() <= settings.fdr
-        # An effect at the very margin may miss it by a floor that is no real doubt.
-        marked_down = (
-            discounted(scores.z, scores.strength, np.sum(self.floors, axis=0)) < 0.9 * scores.z
-        )
-        doubted = clear & (q > settings.fdr) & (marked_down | np.isin(orders, confounded))
+        too_alike = np.isin(orders, confounded)
+        q = _gated(np.where(too_alike, 1, self.q_values(self.p_values)))
+        # An effect at the very margin may miss the list by a floor that is no real doubt.
+        marked_down = discounted(scores.z, scores.strength, floor) < 0.9 * scores.z
+        doubted = clear & (q > settings.fdr) & (marked_down | too_alike)
         kept, inside, notes = self._without_induced(q)
-        verdicts, linear = {}, not any(own.curved for own in self.symptoms)
+        verdicts = {}
         for order in range(2, settings.order + 1):
             own = orders == order
-            cause = "synchrony" if order in confounded else self._cause(doubted & own)
-            counts = [(mask & own).sum() for mask in (kept, doubted, inside & ~kept, inside & kept)]
-            tally = Tally(order, counts[0], counts[1], cause, *counts[2:])
+            tally = Tally(
+                order,
+                listed=int((own & kept).sum()),
+                doubted=int((own & doubted).sum()),
+                cause="synchrony" if order in confounded else self._cause(own & doubted),
+                within=int((own & inside & ~kept).sum()),
+                marked=int((own & inside & kept).sum()),
+            )
             smaller = int(orders[clear & (orders < order)].max(initial=0))
-            verdicts[order] = judge(tally, settings.fdr, smaller, linear)
-        score = allowing_for(
-            discounted(scores.z, scores.strength, self.floors.step + self.floors.path), self.trials
-        )
-        if settings.undirected:
-            score = as_z(self._p_values(self.floors.step + self.floors.path))
-        return Decision(kept, (doubted | inside) & ~kept, inside, score, q, verdicts, notes)
+            verdicts[order] = judge(tally, settings.fdr, smaller, self._is_linear())
+        withheld = (doubted | inside) & ~kept
+        return Decision(kept, withheld, inside, self._ranking(), q, verdicts, notes)
+
+    def _ranking(self) -> Array:
+        """Without the floors that mark down whole equations, which say nothing of their order."""
+        scores, floor = self.family.scores, self.floors.step + self.floors.path
+        if self.system.settings.undirected:
+            return as_z(self._p_values(floor))
+        return allowing_for(discounted(scores.z, scores.strength, floor), self.trials)
+
+    def _is_linear(self) -> bool:
+        form = self.system.steps.form
+        return not (form.harmonics or form.abundances or any(own.curved for own in self.symptoms))
 
     def _p_values(self, floor: Array) -> Array:
         scores = self.family.scores
@@ -157,3 +165,9 @@ class Evidence:
             elif wanted and order == 2:
                 notes.append("The data can't tell real pairs from those that groups induce.")
         return kept, inside, notes
+
+
+def _gated(q: Array) -> Array:
+    """Every order is a chance of a first false entry, and misfit hides in the tail that decoys
+    barely sample. So the best effect must be clearer than the rate asks."""
+    return np.maximum(q, min(FIRST_ENTRY * q.min(), 1))

@@ -13,6 +13,7 @@ from bayes_this.library import WIDTH, as_terms, degrees, keys
 from bayes_this.network import Network
 
 LOCAL_SHARE = 0.8  # of the error rate, spent on groups of neighbours
+SIGNED_SHARE = 0.9  # spent on members that agree in their first terms, if undirected
 
 
 class Family(NamedTuple):
@@ -39,7 +40,9 @@ class Family(NamedTuple):
         fisher = chdtrc(2 * members, -2 * np.bincount(group, np.log(own + 1e-300))[group])
         if not first_z.any():
             return np.asarray(fisher)
-        return np.asarray(np.minimum(signed / 0.9, fisher / 0.1).clip(max=1))
+        return np.asarray(
+            np.minimum(signed / SIGNED_SHARE, fisher / (1 - SIGNED_SHARE)).clip(max=1)
+        )
 
     def q_values(self, p_values: Array, among: Array) -> Array:
         """Benjamini–Hochberg on the effects of a mask, which are of one order; 1 for the others.
