@@ -108,6 +108,7 @@ def told_sindy(name, data):
         "rossler": _rossler_terms,
         "neural-masses": _neural_terms,
         "van-der-pol": _van_der_pol_terms,
+        "double-wells": _double_well_terms,
     }.get(name, phase_differences)
     return _sindy(name, data, {"told": library})
 
@@ -149,6 +150,20 @@ def _van_der_pol_terms(states):
     members = [[x, x, x + 1] for x in xs] + [[x, v] for x in xs for v in vs if x > v]
     values = np.column_stack([states[:, group].prod(axis=1) for group in members])
     return [_with_states(states, Terms(values, members, vs))]
+
+
+def _double_well_terms(states):
+    """For each unit: its cube, a cubic spring to each other unit, and the gaps between those."""
+    units, libraries = range(states.shape[1]), []
+    for unit in units:
+        others = [other for other in units if other != unit]
+        couples = [[j, k] for j in others for k in others if j > k]
+        springs = (states[:, others] - states[:, [unit]]) ** 3
+        gaps = (np.abs(states[:, j] - states[:, k]) - 1 for j, k in couples)
+        values = np.column_stack([states[:, unit] ** 3, springs, *gaps])
+        members = [[unit], *([other] for other in others), *couples]
+        libraries.append(_with_states(states, Terms(values, members, [unit])))
+    return libraries
 
 
 METHODS = {

@@ -33,6 +33,7 @@ ROAMING_MODELS = {
     "lorenz96": "Record the Lorenz-96 ring, which has only triads.",
     "neural-masses": "Record noise-driven firing-rate units that gate each other's inputs.",
     "van-der-pol": "Record unlike relaxation oscillators, each a position and a velocity.",
+    "double-wells": "Record bistable units that noise drives from one well to the other.",
 }
 
 

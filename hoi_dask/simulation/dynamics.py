@@ -76,7 +76,7 @@ def simulate_dynamics(
     model
         Near one state: "kuramoto", "lotka-volterra" or "sis" (`bayes_this.simulate.Dynamics`).
         Far from any: "oscillators", "genes", "species", "rossler", "logistic-maps", "lorenz96",
-        "neural-masses" or "van-der-pol" (`bayes_this.simulate.record`).
+        "neural-masses", "van-der-pol" or "double-wells" (`bayes_this.simulate.record`).
     **options
         Such as ``nodes=30``: the fields of `Simulating` for the first three models, and of
         `Roaming` for the others. Both are in `hoi_dask.simulation.options`.

@@ -19,6 +19,7 @@ from bayes_this.simulate import (
     random_hypergraph,
     record,
 )
+from bayes_this.simulate.equations import DOUBLE_WELLS, System, field
 
 MODELS = ["kuramoto", "lotka-volterra", "sis"]
 
@@ -116,6 +117,7 @@ def written_out(made, state):
         "rossler": 0 * x,
         "neural-masses": -r * x,
         "van-der-pol": -(r**2) * x,
+        "double-wells": r * (x - x**3),
     }.get(made.kind, f + 0)
     for (i, sources), w in zip(made.truth.items(), made.truth.weights, strict=True):
         s = x[list(sources)]
@@ -136,6 +138,8 @@ def written_out(made, state):
                 out[i] += w * gate * np.tanh(2 * s[0])
             case "van-der-pol":
                 out[i] += w * (s[0] - x[i] if len(s) == 1 else s[1] * others[0][sources[0]])
+            case "double-wells":
+                out[i] += w * ((s[0] - x[i]) ** 3 if len(s) == 1 else abs(s[0] - s[1]) - 1)
     if made.kind == "van-der-pol":
         (v,) = others
         return np.ravel([v, out + 2 * r * (1 - x**2) * v], "F")
@@ -201,6 +205,22 @@ def test_van_der_pol_nodes_are_a_position_and_its_velocity():
     x, v = arguments["states"][arguments["nodes"][1]].to_numpy().T
     assert arguments["nodes"][1] == ["x1", "v1"]
     assert np.allclose(np.diff(x) / 0.01, (v[:-1] + v[1:]) / 2, atol=0.02)
+
+
+def test_double_wells_hop_often_and_drift_as_written():
+    made = record("double-wells", 0)
+    for x in made.states.T:
+        wells = np.sign(x[np.abs(x) > 0.7])
+        assert np.count_nonzero(np.diff(wells)) > 20
+        assert np.mean(np.abs(np.abs(x) - 1) < 0.25) > 2 * np.mean(np.abs(x) < 0.25)
+
+    # Without kicks they come to rest, where a path says little about the equations.
+    graph = made.truth
+    system = System(DOUBLE_WELLS, made.rates, graph.targets, graph.sources, graph.weights)
+    points = box_points(20, graph.nodes, 0, side=4.0)
+    drift = np.empty((graph.nodes, len(points)))
+    field(system, points.T.copy(), drift)
+    assert np.allclose(drift.T, [written_out(made, point) for point in points])
 
 
 @pytest.mark.parametrize("kind", INDEPENDENT)

@@ -13,7 +13,7 @@ from bayes_this.arrays import Array
 from bayes_this.jit import kernel
 
 KURAMOTO, LOTKA_VOLTERRA, SIS, OSCILLATORS, GENES, SPECIES, ROSSLER, LOGISTIC, LORENZ96 = range(9)
-NEURAL_MASSES, VAN_DER_POL = range(9, 11)
+NEURAL_MASSES, VAN_DER_POL, DOUBLE_WELLS = range(9, 12)
 LAG = np.pi / 4
 
 
@@ -74,6 +74,11 @@ def field(system: System, x: Array, out: Array) -> None:
             elif kind == NEURAL_MASSES and place == 2:
                 gate = 1 / (1 + np.exp(-4 * x[sources[item, 0], point]))
                 effect = weight * gate * _signal(kind, 0.0, x[sources[item, 1], point])
+            elif kind == DOUBLE_WELLS and place == 1:
+                effect = weight * (product - own) ** 3
+            elif kind == DOUBLE_WELLS:
+                gap = abs(x[sources[item, 0], point] - x[sources[item, 1], point])
+                effect = weight * (gap - 1)
             else:
                 effect = _effect(kind, rates[node], own, weight, product)
             out[driven, point] += effect
@@ -98,6 +103,8 @@ def _alone(kind: int, rate: float, own: float) -> float:
         return 0.4 - rate * own
     if kind == LORENZ96:
         return 8.0 - rate * own
+    if kind == DOUBLE_WELLS:
+        return rate * (own - own**3)
     return -rate * own
 
 

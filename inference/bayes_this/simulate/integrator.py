@@ -1,7 +1,7 @@
 """Running a system forward in time.
 
 Numba caches these loops with the equations inside them, and notices changes only to this file.
-Touch it after editing `equations`.
+It compares contents, not dates: after editing `equations`, edit this file or delete its cache.
 """
 
 import numpy as np

@@ -116,6 +116,13 @@ def _van_der_pol(nodes: int, runs: int, rng: np.random.Generator) -> Draw:
     return Draw(graph, rates, rng.uniform(-2, 2, (runs, 2 * nodes)))
 
 
+def _double_wells(nodes: int, runs: int, rng: np.random.Generator) -> Draw:
+    graph = _graph(nodes, rng, 0.108, 0.45, negative=0.5)
+    pairs = graph.sources[:, 1] < 0  # a cubic spring that repels could overcome the wells' walls
+    graph = replace(graph, weights=np.where(pairs, np.abs(graph.weights), graph.weights))
+    return Draw(graph, rng.uniform(0.8, 1.2, nodes), rng.choice([-1.0, 1.0], (runs, nodes)))
+
+
 RECIPES = {
     "oscillators": Recipe(
         equations=equations.OSCILLATORS,
@@ -207,5 +214,16 @@ RECIPES = {
         warm_up=30.0,
         axes="xv",
         kicked="v",
+    ),
+    "double-wells": Recipe(
+        equations=equations.DOUBLE_WELLS,
+        draw=_double_wells,
+        nodes=8,
+        samples=12000,
+        dt=0.2,
+        longest_step=0.025,
+        noise=0.01,
+        process_noise=0.6,  # enough for many hops, while the wells stay distinct
+        warm_up=20.0,
     ),
 }

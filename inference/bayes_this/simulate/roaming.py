@@ -76,6 +76,8 @@ def record(
                    w·g(xⱼ)·tanh(2xₖ), where j > k is the gate: g(x) = 1/(1 + exp(-4x))
     van-der-pol    ẋᵢ = vᵢ, v̇ᵢ = 2rᵢ·(1 - xᵢ²)·vᵢ - rᵢ²·xᵢ. A pair adds w·(xⱼ - xᵢ) to v̇ᵢ, and a
                    triad w·xⱼ·vₖ, where j > k
+    double-wells   ẋᵢ = rᵢ·(xᵢ - xᵢ³) + inputs, which noise drives between the wells at ±1. A pair
+                   adds w·(xⱼ - xᵢ)³, and a triad w·(|xⱼ - xₖ| - 1)
 
     samples: in all runs together. Genes and species come to rest, so they are recorded in equal
         runs of a set duration, and a remainder is left out.
