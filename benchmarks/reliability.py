@@ -184,7 +184,7 @@ def nulls():
         "Undirected",
         header=True,
     )
-    for nodes, samples, runs in [(10, 300, 200), (30, 1000, 40)]:
+    for nodes, samples, runs in [(10, 300, 100), (30, 1000, 20)]:
         for noise in (0.01, 0.1, 0.5):
             system = partial(
                 points, nodes=nodes, samples=samples, noise=noise, counts={2: 3 * nodes // 2}
@@ -214,8 +214,8 @@ def pairs():
     for name, case in cases.items():
         paper = PAPER | {"level": 0.9545}
         kept = UNDIRECTED | {"remove_induced": False}
-        scores = [f["f1_2"] for f in trials(partial(swapped, **case), 40, paper, kept, UNDIRECTED)]
-        harmed = f"{(scores[2] < scores[1]).sum()} of 40"
+        scores = [f["f1_2"] for f in trials(partial(swapped, **case), 20, paper, kept, UNDIRECTED)]
+        harmed = f"{(scores[2] < scores[1]).sum()} of 20"
         print_row(name, *(f"{score.mean():.2f}" for score in scores), harmed)
 
 

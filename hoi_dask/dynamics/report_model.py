@@ -26,7 +26,7 @@ def explained(page: Page, stored: Stored) -> None:
         "listed."
     )
     if stored.has_nodes:
-        caption += " Terms count by channels here, so two channels of one node are a pair."
+        caption += " A channel's own terms include those with the other channels of its node."
     if inferring.part:
         caption += f" This is the mean over every fitted {inferring.part}."
     page.figure("explained", charts.explained(shares), f"{caption} {EXPLAINED} has the numbers.")

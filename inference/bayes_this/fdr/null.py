@@ -23,6 +23,7 @@ FEWEST_FITS, MOST_COPIES = 12, 4
 MOST_ROWS = 40_000  # of a copy; and of all fits together, past which one copy is enough
 FEWEST_DECOYS = 100  # with more channels than this, a quarter of them may be enough
 FEWEST_TESTED, MOST_TESTED, TESTED_ROWS = 8, 100, 100_000  # channels, and their rows together
+WILD = 1.5  # a tail this much too wide is no normal one, and may reach far past the decoys'
 TOP = (3, 10, 30)  # how many of the decoys' highest scores are set against the normal law's
 
 
@@ -38,7 +39,7 @@ class Null(NamedTuple):
 
     z: Array  # the highest first
     tests: int  # how many groups could have been scored
-    inflation: float  # how much wider than a standard normal their tail is; at least 1
+    inflation: float  # by how much scores are divided, for the width of the decoys' tail
 
     def calibrated(self, z: Array) -> Array:
         """No higher than the inflation allows, nor than the share of the decoys above it."""
@@ -47,15 +48,18 @@ class Null(NamedTuple):
         return np.asarray(np.copysign(sizes, z))
 
 
-def measure_nulls(fits: list[Decoyed], highest: int) -> dict[int, Null]:
+def measure_nulls(fits: list[Decoyed], highest: int, in_sequence: bool) -> dict[int, Null]:
     """By order. What inflates pairs inflates the few groups of neighbours too, among which decoys
     are rare: so a higher order's inflation is at least a lower one's."""
     scores, nulls, inflation = Scores.join([fit.scores for fit in fits]), {}, 1.0
     for order in range(2, highest + 1):
         z, tests = -np.sort(-scores.z[scores.orders == order]), sum(f.tests[order] for f in fits)
-        counts = [min(count, len(z), tests // 5) for count in TOP]
-        expected = as_z((np.arange(max(counts)) + 0.5) / max(tests, 1))
-        inflation = max([inflation, *(z[:n].sum() / expected[:n].sum() for n in counts if n)])
+        for count in filter(None, (min(count, len(z), tests // 5) for count in TOP)):
+            expected = as_z((np.arange(count) + 0.5) / tests).mean()
+            # On independent rows the tests are nearly exact, so only a clear excess counts.
+            by_chance = 0.0 if in_sequence else 2 / (expected**2 * count**0.5)
+            width = z[:count].mean() / expected - by_chance
+            inflation = max(inflation, width * max(width / WILD, 1))
         nulls[order] = Null(z, tests, inflation)
     return nulls
 

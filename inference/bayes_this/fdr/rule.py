@@ -83,13 +83,13 @@ class DefaultRule:
         return [null.fit_decoys(copy, own) if own in tested else None for own in channels]
 
     def conclude(self, fits: list[ChannelFit], copies: list[null.Decoyed | None]) -> Findings:
-        nulls = null.measure_nulls([own for own in copies if own], self.settings.order)
+        steps, tested = self.system.steps, [own for own in copies if own]
+        nulls = null.measure_nulls(tested, self.settings.order, steps.in_sequence)
         evidence = self._evidence(fits, nulls)
         if self.settings.undirected and self.network.is_plain:
             fits = self._refit_together(fits, evidence)
             evidence = self._evidence(fits, nulls)
         decision, scores = evidence.decide(), evidence.family.scores
-        steps = self.system.steps
         return Findings(
             fits=fits,
             items=Items(scores.targets, scores.terms, scores.coefficient, scores.sd),
