@@ -22,8 +22,9 @@ from bayes_this.network import Network
 from bayes_this.result import Verdict
 
 FIRST_ENTRY = 25  # nothing is listed unless some effect reaches the rate over this
-LEAST_SEPARATION = 0.0006  # the share of a typical likely group's column that must be its own
+LEAST_SEPARATION = 0.0003  # the share of a typical likely group's column that must be its own
 FEWEST_OWN_ROWS = 8  # that its own share must be worth, unless the fits are nearly exact
+EXACT = 20  # that is, unless the share is this many times what they leave unexplained
 
 
 class Decision(NamedTuple):
@@ -121,7 +122,7 @@ class Evidence:
 
     def _too_alike(self, order: int) -> bool:
         shares = [own.separation[order] for own in self.symptoms if order in own.separation]
-        misfit = np.median([own.unexplained for own in self.symptoms]) ** 0.5
+        misfit = EXACT * np.median([own.unexplained for own in self.symptoms])
         least = max(LEAST_SEPARATION, min(FEWEST_OWN_ROWS / len(self.system.steps), misfit, 0.1))
         return bool(shares and np.median(shares) < least)
 
