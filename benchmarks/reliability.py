@@ -229,7 +229,7 @@ def dynamics():
                 for m in models
             ),
             *(
-                (f"{m}, directed, trajectories", partial(other_transients, model=m), 40, {})
+                (f"{m}, directed, trajectories", partial(other_transients, model=m), 20, {})
                 for m in models
             ),
             (
@@ -246,7 +246,7 @@ def dynamics():
                 8,
                 {},
             ),
-            ("kuramoto, noise-driven, weights drawn at random", with_any_weights, 12, {}),
+            ("kuramoto, noise-driven, weights drawn at random", with_any_weights, 10, {}),
         ]
     )
 

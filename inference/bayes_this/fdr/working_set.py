@@ -61,7 +61,9 @@ class Planner:
                 shells.append((len(terms), number, level))
                 terms += shell
                 bars += [self._bar(group, level, local.issuperset(group))] * len(shell)
-                if level <= held.get(group, -1) and (level or not group):
+                # A lone first term is selected. Several, as a sine and its cosine, stay together.
+                together = level or not group or (len(shell) > 1 and group in sketch.depths)
+                if together and level <= held.get(group, -1):
                     kinds += [self._kind(term, level) for term in shell]
                 else:
                     kinds += [-1] * len(shell)
