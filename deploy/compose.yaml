@@ -3,7 +3,7 @@
 name: hoi-dask
 
 x-container: &container
-  image: hoi-dask:0.1.0
+  image: hoi-dask:0.2.0
   init: true
   volumes:
     - data:/data

@@ -47,7 +47,7 @@ spec:
             claimName: hoi-dask-data
       containers:
         - name: worker
-          image: &image hoi-dask:0.1.0
+          image: &image hoi-dask:0.2.0
           args: [dask, worker, --name, $(DASK_WORKER_NAME), --nthreads, "2", --memory-limit, 4GiB]
           resources:
             requests: {cpu: "2", memory: 4Gi}

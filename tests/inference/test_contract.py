@@ -139,3 +139,11 @@ def test_pairs_within_a_listed_triad_are_withheld_or_else_marked():
     assert marked <= effects(result.withheld)
     assert not found(result) & inside
     assert f"does not cover the {len(marked)} marked" in every.verdicts[2].text
+
+
+def test_a_channel_that_is_constant_through_the_opening_of_a_long_recording():
+    rng = np.random.default_rng(0)
+    states = rng.normal(size=(6_000, 12))
+    states[:3_000, 0] = 0
+    rates = np.roll(states, 1, axis=1) + 0.1 * rng.normal(size=states.shape)
+    assert (1, (0,)) in found(infer(states, rates))

@@ -23,8 +23,8 @@ from bayes_this.result import Verdict
 
 FIRST_ENTRY = 25  # nothing is listed unless some effect reaches the rate over this
 LEAST_SEPARATION = 0.0003  # the share of a typical likely group's column that must be its own
-FEWEST_OWN_ROWS = 8  # that its own share must be worth, unless the fits are nearly exact
-EXACT = 20  # that is, unless the share is this many times what they leave unexplained
+FEW_ROWS = 60  # the share must also pass the square of this over the rows
+EXACT = 20  # unless it is this many times what the fits leave unexplained
 
 
 class Decision(NamedTuple):
@@ -123,7 +123,8 @@ class Evidence:
     def _too_alike(self, order: int) -> bool:
         shares = [own.separation[order] for own in self.symptoms if order in own.separation]
         misfit = EXACT * np.median([own.unexplained for own in self.symptoms])
-        least = max(LEAST_SEPARATION, min(FEWEST_OWN_ROWS / len(self.system.steps), misfit, 0.1))
+        few = (FEW_ROWS / len(self.system.steps)) ** 2
+        least = max(LEAST_SEPARATION, min(few, misfit, 0.1))
         return bool(shares and np.median(shares) < least)
 
     def _cause(self, doubted: Array) -> str | None:

@@ -83,7 +83,8 @@ class Steps:
 
 def standardized(variables: Array) -> Array:
     spread = variables.T - variables.mean(axis=1)
-    return np.ascontiguousarray(spread / (spread.std(axis=0) + 1e-300), np.float32)
+    sd = spread.std(axis=0)
+    return np.ascontiguousarray(spread / np.where(sd > 0, sd, 1), np.float32)
 
 
 def make_steps(recordings: Recordings, form: Form) -> Steps:
