@@ -22,7 +22,6 @@ JUMPY = 0.4  # the stride past which samples are too far apart to trace a flow
 EXPLAINED = 0.02  # with less than this share left over, the present state is all that it takes
 EXACT = 0.005  # and with less than this, there is no background worth taking out
 MUCH, FEWER = 0.05, 0.8  # of a step's variance, and of a flow's hyperedges
-BY_CHANCE = 2  # hyperedges, by which two pilot fits of one system may differ
 NEAR = 0.9  # the coherence above which phases count as close to one value
 
 
@@ -83,8 +82,7 @@ def _is_map(as_map: Trial, as_flow: Trial) -> bool:
     as hyperedges. So a map must predict much better, or as well with fewer hyperedges."""
     if as_map.cost > as_flow.cost + as_flow.margin:
         return False
-    fewer = as_map.hyperedges < min(FEWER * as_flow.hyperedges, as_flow.hyperedges - BY_CHANCE)
-    return fewer or as_map.error < as_flow.error - MUCH
+    return as_map.error < as_flow.error - MUCH or as_map.hyperedges < FEWER * as_flow.hyperedges
 
 
 def _may_need_lags(trial: Trial, reach: float) -> bool:
